@@ -1,0 +1,1 @@
+"""Hubbub's statistics: tallying, decoding, planning, privacy bounds and surveys."""

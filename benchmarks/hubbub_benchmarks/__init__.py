@@ -1,0 +1,1 @@
+"""Simulation, trade-off sweeps and the privacy audit."""

@@ -1,0 +1,63 @@
+"""The `hubbub` command: finds the subcommand, and turns bad input into a message."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from hubbub_cli.console import printable
+from hubbub_client import HubbubError
+
+# In the order that a newcomer meets them. Each is the `command` of the module with its name.
+COMMANDS = (
+    "demo",
+    "plan",
+    "privacy",
+    "encode",
+    "simulate",
+    "collect",
+    "aggregate",
+    "decode",
+    "benchmark",
+    "audit",
+    "survey",
+    "rappor",
+)
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"hubbub_cli.commands.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except HubbubError as error:
+            raise click.ClickException(printable(str(error), keep="\n")) from None
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            raise click.ClickException(printable(cause)) from None
+
+
+@click.group(
+    cls=Commands,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 100,
+    },
+)
+@click.version_option(package_name="hubbub")
+def main() -> None:
+    """Learn what a crowd is saying without hearing any one voice.
+
+    Start with `hubbub demo`.
+    """

@@ -1,0 +1,33 @@
+"""Options that several commands share, so that they read the same everywhere."""
+
+from pathlib import Path
+
+import click
+
+from hubbub_client import Registry
+
+INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+registry = click.option(
+    "--registry",
+    type=INPUT_FILE,
+    required=True,
+    callback=lambda context, option, path: Registry.load(path),
+    help="The TOML file that declares the metrics.",
+)
+metric = click.option(
+    "--metric", "metric_name", metavar="NAME", required=True, help="A metric in the registry."
+)
+out_folder = click.option("--out", type=FOLDER, required=True, help="The folder to write to.")
+period = click.option(
+    "--period",
+    "day",
+    type=click.DateTime(["%Y-%m-%d"]),
+    metavar="YYYY-MM-DD",
+    help="Any day in the reports' period.  [default: today, in UTC]",
+)
+seed = click.option(
+    "--seed", type=click.IntRange(min=0), help="Repeats the simulation.  [default: a new one]"
+)
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

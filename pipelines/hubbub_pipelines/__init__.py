@@ -1,0 +1,1 @@
+"""File formats, Beam transforms and the collector. Only the transforms import Beam."""
