@@ -1,0 +1,19 @@
+"""Hubbub's client: everything that touches a true value is in this package."""
+
+from hubbub_client.channel import Channel
+from hubbub_client.encoder import Encoder, Report
+from hubbub_client.errors import HubbubError
+from hubbub_client.metric import Metric
+from hubbub_client.registry import Registry, RegistryError
+from hubbub_client.scheme import Scheme
+
+__all__ = [
+    "Channel",
+    "Encoder",
+    "HubbubError",
+    "Metric",
+    "Registry",
+    "RegistryError",
+    "Report",
+    "Scheme",
+]

@@ -1,0 +1,15 @@
+"""The largest inputs that Hubbub takes. Anything past one is refused at once."""
+
+MAX_BITS = 8192  # of one report, and so also the number of slots
+MAX_HASHES = 16
+MAX_COHORTS = 65_536
+MAX_CELLS = 2**22  # bits × cohorts
+MAX_NAME_LENGTH = 64
+MAX_CAP = 1_000_000  # max_values and max_reports
+MAX_CANDIDATES = 2_000_000
+MAX_REGISTRY_BYTES = 4 * 2**20
+
+# Outside these, 32-bit thresholds no longer give the epsilon that was asked for.
+MIN_EPSILON = "0.001"
+MAX_EPSILON = 20
+MAX_EPSILON_PERMANENT = 40
