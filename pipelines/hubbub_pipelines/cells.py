@@ -1,0 +1,100 @@
+"""Turning a table's cells into numbers, yes-or-no answers and a metric's values.
+
+Errors name the row and never quote the cell, which may be someone's true value.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from hubbub_client.domains import Boolean, Domain, Histogram, Joint
+from hubbub_pipelines.tables import ROW, Table
+
+Rows = pa.Table | pa.RecordBatch
+
+# Where a number or an answer is due, these say that there is none. As text they stay text.
+_MISSING = ("na", "n/a", "#n/a", "nan", "null")
+_TRUTHS = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), 1.0),
+    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0"), 0.0),
+    **dict.fromkeys(_MISSING, np.nan),
+}
+_NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
+
+
+def numbers(table: Table, rows: Rows, column: str) -> NDArray[np.float64]:
+    """A column as numbers, with NaN where one is missing."""
+    try:
+        parsed = rows[column].cast(pa.float64())
+    except pa.ArrowInvalid:
+        tidy = _tidy(rows[column])
+        tidy = pc.if_else(pc.is_in(tidy, pa.array(_MISSING)), None, tidy)
+        cause = f"{column!r} is not a number; write it like 1234.5, with no unit or grouping"
+        require(table, rows, pc.match_substring_regex(tidy, _NUMBER), cause)
+        parsed = tidy.cast(pa.float64())
+    return np.asarray(parsed)
+
+
+def truths(table: Table, rows: Rows, column: str) -> NDArray[np.float64]:
+    """A column of answers as 1 for yes, 0 for no, and NaN where one is missing."""
+    words, picks = _distinct(rows[column])
+    meanings = [np.nan if word is None else _TRUTHS.get(word) for word in _tidy(words).to_pylist()]
+    if None in meanings:
+        known = np.array([meaning is not None for meaning in meanings])
+        cause = f"{column!r} is not yes, y, true or 1, nor no, n, false or 0, nor blank or NA"
+        require(table, rows, pa.array(known[picks]), cause)
+    return np.array(meanings, np.float64)[picks]
+
+
+def require(table: Table, rows: Rows, sound: pa.Array, cause: str) -> None:
+    """Refuse the first row for which `sound` is false."""
+    if (index := pc.index(sound, False).as_py()) >= 0:
+        raise table.error(rows[ROW][index].as_py(), cause)
+
+
+def count_empty(rows: Rows, columns: Sequence[str]) -> int:
+    return sum(rows[column].null_count for column in columns)
+
+
+def value_columns(domain: Domain, column: str = "value") -> list[str]:
+    """The columns that hold a metric's values."""
+    return [name for name, _ in domain.fields] if isinstance(domain, Joint) else [column]
+
+
+def values(
+    table: Table, rows: Rows, domain: Domain, columns: Sequence[str]
+) -> tuple[Sequence[object], NDArray[np.intp]]:
+    """The distinct values that a metric's encoder takes, and which of them each row holds."""
+    if isinstance(domain, Boolean):
+        answers = np.nan_to_num(truths(table, rows, columns[0]), nan=2)
+        return [False, True, None], answers.astype(np.intp)
+    if isinstance(domain, Histogram):
+        # Any number of a bucket encodes alike, so the bucket's lower edge stands for them all.
+        found = numbers(table, rows, columns[0])
+        edges = [-np.inf, *domain.edges, np.nan]
+        return edges, np.searchsorted(edges, found, side="right") - 1
+    if not isinstance(domain, Joint):
+        texts, picks = _distinct(rows[columns[0]])
+        return texts.to_pylist(), picks
+    cells: list[tuple[object, ...]] = [()]
+    picks = np.zeros(len(rows), np.intp)
+    for column in columns:
+        texts, parts = _distinct(rows[column])
+        pairs, picks = _distinct(pa.array(picks * len(texts) + parts))
+        names = texts.to_pylist()
+        cells = [(*cells[pair // len(names)], names[pair % len(names)]) for pair in pairs.tolist()]
+    return cells, picks
+
+
+def _distinct(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.intp]]:
+    encoded = pc.dictionary_encode(cells, null_encoding="encode")
+    if isinstance(encoded, pa.ChunkedArray):
+        encoded = encoded.combine_chunks()
+    return encoded.dictionary, np.asarray(encoded.indices, np.intp)
+
+
+def _tidy(cells: pa.Array) -> pa.Array:
+    return pc.utf8_lower(pc.utf8_trim_whitespace(cells))
