@@ -1,0 +1,54 @@
+"""Self-contained HTML pages, drawn from the Jinja templates beside this file."""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from hubbub_cli import wording
+from hubbub_cli.console import printable
+from hubbub_cli.pages.charts import COLORS
+from hubbub_client.epsilon import rounded_up
+
+_TEMPLATES = Path(__file__).parent / "templates"
+
+
+def render(template_name: str, **context: object) -> str:
+    """Fill a template. All text is escaped, and a name that is not given is an error."""
+    return _environment().get_template(template_name).render(context)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    environment.filters.update(
+        counted=wording.counted,
+        epsilon=rounded_up,
+        percent=wording.percent,
+        printable=printable,
+        thousands="{:,}".format,
+    )
+    environment.globals.update(asset=_asset, colors=COLORS, plotly_js=_plotly_js)
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    """One of our own scripts or style sheets, exactly as written."""
+    return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))
+
+
+def _plotly_js() -> Markup:
+    # Found without importing plotly, whose Python side is slow to load and is not used.
+    package = find_spec("plotly")
+    assert package and package.origin
+    script = Path(package.origin).parent / "package_data" / "plotly.min.js"
+    return Markup(script.read_text(encoding="utf-8"))

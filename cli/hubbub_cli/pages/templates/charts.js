@@ -1,0 +1,58 @@
+// Draws the figures that the chart macro left in the page. Other scripts call drawChart.
+
+const AXIS = {
+  automargin: true,
+  fixedrange: true, // so that a finger on a chart scrolls the page
+  gridcolor: "#e8ecf0",
+  zerolinecolor: "#c3ccd5",
+  title: { standoff: 10, font: { size: 12, color: "#566472" } },
+};
+const THEME = {
+  colorway: COLORS,
+  font: { family: getComputedStyle(document.body).fontFamily, size: 13, color: "#1c2733" },
+  margin: { l: 8, r: 16, t: 8, b: 8 },
+  paper_bgcolor: "rgba(0,0,0,0)",
+  plot_bgcolor: "rgba(0,0,0,0)",
+  legend: { orientation: "h", x: 0, xref: "container", y: 1, yanchor: "bottom" },
+  hoverlabel: { bgcolor: "#fff", bordercolor: "#c3ccd5", font: { color: "#1c2733" }, align: "left" },
+  dragmode: false,
+  xaxis: AXIS,
+  yaxis: AXIS,
+};
+// The mode bar stays off: one of its buttons uploads the chart.
+const CONFIG = { displayModeBar: false, responsive: true, typesetMath: false };
+const DRAWN_AT_ONCE = 16;
+const phone = matchMedia("(max-width: 640px)");
+const drawn = new Map();
+
+function merged(base, changes) {
+  if (base?.constructor !== Object || changes?.constructor !== Object) return changes;
+  const entries = Object.entries(changes).map(([key, value]) => [key, merged(base[key], value)]);
+  return { ...base, ...Object.fromEntries(entries) };
+}
+
+function drawChart(element, figure) {
+  drawn.set(element, figure);
+  const layout = merged(figure.layout, (phone.matches && figure.narrow) || {});
+  const themed = structuredClone({ template: { layout: THEME }, ...layout });
+  if (layout.height) element.style.height = `${layout.height}px`;
+  return Plotly.react(element, figure.data, themed, CONFIG);
+}
+
+function drawStored(element) {
+  if (!drawn.has(element)) drawChart(element, JSON.parse(element.querySelector("script").text));
+}
+
+{
+  // A long page draws each further chart as it comes near, and so opens as fast as a short one.
+  const stored = [...document.querySelectorAll(".chart:has(> script)")];
+  const watcher = new IntersectionObserver(
+    (entries) => entries.forEach((entry) => entry.isIntersecting && drawStored(entry.target)),
+    { rootMargin: "600px" },
+  );
+  const shown = stored.filter((element) => element.offsetWidth);
+  shown.slice(0, DRAWN_AT_ONCE).forEach(drawStored);
+  stored.forEach((element) => watcher.observe(element));
+  addEventListener("beforeprint", () => shown.forEach(drawStored));
+  phone.addEventListener("change", () => drawn.forEach((figure, at) => drawChart(at, figure)));
+}
