@@ -1,0 +1,1 @@
+"""Tests a metric's epsilons against the reports that the production encoders really make."""
