@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hubbub_client import bloom
 from hubbub_client.domains import Slots, Strings
 from hubbub_client.noise import CERTAIN, SlotNoise
-from hubbub_client.sampling import Stream
+from hubbub_client.sampling import Source
 from hubbub_client.scheme import Scheme
 
 Indexes = NDArray[np.intp]
@@ -123,7 +123,7 @@ def positions(scheme: Scheme, hashed: Words, cohorts: Indexes) -> Indexes:
     return bloom.position(hashed[..., :1], hashed[..., 1:], indexes, scheme.bits).view(np.intp)
 
 
-def _biased_bits(chance: Fraction, undecided: Words, read: Stream) -> Words:
+def _biased_bits(chance: Fraction, undecided: Words, read: Source) -> Words:
     """Set each undecided bit with exactly this chance.
 
     A bit tosses fair coins until its first head, and takes the binary digit of `chance` at that

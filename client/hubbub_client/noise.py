@@ -1,7 +1,7 @@
 """How much noise a scheme adds, as the integer thresholds that are really sampled.
 
 An event with threshold t happens when a uniform 32-bit number is below t. Every threshold is
-rounded toward more noise. The two stages are those of RAPPOR (Erlingsson, Pihur and Korolova, 2014).
+rounded toward more noise. The stages are those of RAPPOR (Erlingsson, Pihur and Korolova, 2014).
 """
 
 import math

@@ -52,8 +52,10 @@ class Scheme:
     def positions(self, text: bytes, cohort: int) -> list[int]:
         """The bits that `text` sets in a cohort's Bloom filter. They may repeat."""
         low, high = bloom.digest(text)
-        indexes = range(cohort * self.hashes, (cohort + 1) * self.hashes)
-        return [bloom.position(low, high, index, self.bits) for index in indexes]
+        found = []
+        for index in range(cohort * self.hashes, (cohort + 1) * self.hashes):
+            found.append(bloom.position(low, high, index, self.bits))
+        return found
 
     @cached_property
     def canonical(self) -> str:

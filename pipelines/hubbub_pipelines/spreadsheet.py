@@ -9,6 +9,7 @@ import pyarrow.csv
 # Quotes alone do not stop a formula. Texts that already look escaped gain an apostrophe too,
 # so that taking one off always gives the value back.
 _FORMULA = r"^('*(?:[\t\r\n]|\s*[=+\-@]))"
+_NEGATIVE_NUMBER = r"^-\d+(\.\d+)?$"
 
 
 def write_csv(table: pa.Table, path: str | PathLike[str]) -> None:
@@ -23,5 +24,6 @@ def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
     if column.type in (pa.string(), pa.large_string()):
-        return pc.replace_substring_regex(column, _FORMULA, r"'\1", max_replacements=1)
+        escaped = pc.replace_substring_regex(column, _FORMULA, r"'\1", max_replacements=1)
+        return pc.if_else(pc.match_substring_regex(column, _NEGATIVE_NUMBER), column, escaped)
     return column
