@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint speed
+
+demo: .venv/installed
+	$(BIN)/hubbub demo
+
+test: .venv/installed-test
+	$(BIN)/pytest --numprocesses auto
+
+lint: .venv/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+speed: .venv/installed-peers
+	for script in $(filter-out %/measure.py,$(wildcard benchmarks/speed/*.py)); do \
+		echo "== $$script" && $(BIN)/python $$script || exit; \
+	done
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable .
+	touch $@
+
+.venv/installed-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable '.[$*]'
+	touch $@ .venv/installed
