@@ -15,3 +15,14 @@ def percent(share: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shortened(text: str, width: int) -> str:
+    """The text with its middle cut out if it is too long: addresses differ at both ends."""
+    tail = width // 3
+    return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[-tail:]}"
+
+
+def amount(number: float, digits: int = 15) -> str:
+    """A measurement to this many significant digits, with its thousands grouped."""
+    return f"{float(f'{number:.{digits}g}'):,.15g}"

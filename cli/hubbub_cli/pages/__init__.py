@@ -35,6 +35,7 @@ def _environment() -> Environment:
         epsilon=rounded_up,
         percent=wording.percent,
         printable=printable,
+        shortened=wording.shortened,
         thousands="{:,}".format,
     )
     environment.globals.update(asset=_asset, colors=COLORS, plotly_js=_plotly_js)

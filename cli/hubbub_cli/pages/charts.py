@@ -4,6 +4,7 @@ import html
 from typing import Any
 
 from hubbub_cli.console import printable
+from hubbub_cli.wording import shortened
 
 Figure = dict[str, Any]
 
@@ -28,11 +29,8 @@ def figure(
 
 
 def label(text: str, width: int = 80) -> str:
-    """Text that plotly shows as it is, with its middle cut out if it is longer than `width`."""
-    text = printable(text)
-    if len(text) > width:
-        tail = width // 3
-        text = f"{text[: width - tail - 1]}…{text[-tail:]}"
+    """Text that plotly shows as it is, in at most `width` characters."""
+    text = shortened(printable(text), width)
     # Plotly reads tags and entities in any label, and %{...} in some.
     return html.escape(text, quote=False).replace("%{", "&#37;{")
 
