@@ -1,0 +1,216 @@
+"""`counts.parquet`: tallies, with the inputs that they came from so that none is counted twice."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from hubbub_aggregator.bitsums import counter
+from hubbub_aggregator.grouping import run_starts
+from hubbub_aggregator.tally import Tally
+from hubbub_client import HubbubError, Metric
+from hubbub_pipelines import columns
+from hubbub_pipelines.atomic import atomic
+from hubbub_pipelines.stamps import read_stamp, stamp
+from hubbub_pipelines.sums import Series, Sums, Tallies
+
+SCHEMA = pa.schema(
+    {
+        "metric": pa.string(),
+        "scheme": pa.string(),
+        "period": pa.date32(),
+        "cohort": pa.uint16(),
+        "reports": pa.int64(),
+        "ones": pa.list_(pa.field("element", pa.int64())),
+    }
+)
+
+_GROUP_COUNTERS = 2**21
+_MAX_REPORTS = 2**53  # past this, neither JSON nor the decoder counts exactly
+
+
+class Input(NamedTuple):
+    """A file of reports. Its `id` comes from its contents, so a copy has the same one."""
+
+    path: str
+    id: str
+    rows: int
+    one_secret: bool
+    checksums: bool
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+
+
+@dataclass
+class Counts:
+    tallies: Tallies
+    inputs: list[Input] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+def write_counts(where: Any, counts: Counts) -> None:
+    """Write to a path or an open file."""
+    with pq.ParquetWriter(
+        where, SCHEMA, write_page_checksum=True, write_statistics=False, store_schema=False
+    ) as writer:
+        for group in _row_groups(counts.tallies):
+            writer.write_table(group, row_group_size=len(group))
+        facts = stamp(
+            "counts",
+            inputs=[item._asdict() for item in counts.inputs],
+            skipped_files=[item._asdict() for item in counts.skipped],
+            rejected=dict(sorted(counts.tallies.rejected.items())),
+        )
+        writer.add_key_value_metadata(facts)
+
+
+def write_simulated_counts(
+    path: str | PathLike[str], metric: Metric, period: date, tally: Tally
+) -> None:
+    """Store a tally that was drawn whole, with no reports behind it."""
+    scheme, seen = metric.scheme, tally.reports > 0
+    cells = Sums.cell(np.array((period - columns.EPOCH).days), tally.cohorts[seen])
+    ones = np.pad(tally.ones[seen], [(0, 0), (0, -scheme.bits % 8)]).astype(counter(tally.reports))
+    series = Series(metric.name, scheme.fingerprint, scheme.report_bytes)
+    sums, tallies = Sums(cells, tally.reports[seen], ones), Tallies()
+    tallies.add(series, sums)
+    digest = hashlib.sha256(b"".join([repr(series).encode(), *(part.tobytes() for part in sums)]))
+    source = Input("(simulation)", digest.hexdigest()[:32], tally.total, True, True)
+    with atomic(Path(path)) as draft:
+        write_counts(draft, Counts(tallies, [source]))
+
+
+def merge_counts(paths: Sequence[str | PathLike[str]]) -> Counts:
+    """Read and add up the counts of several runs, refusing any two that share an input."""
+    merged = Counts(Tallies())
+    holders: dict[str, object] = {}
+    for path in paths:
+        with pa.OSFile(str(path)) as file:
+            counts = read_counts(file, path)
+        if counts.tallies.read != sum(item.rows for item in counts.inputs):
+            raise HubbubError(f"{path}: its counts do not add up to the rows of its inputs")
+        for item in counts.inputs:
+            if item.id in holders:
+                raise HubbubError(
+                    f"{holders[item.id]} and {path} both hold the reports of {item.path}, "
+                    "and the same input cannot be counted twice"
+                )
+        holders |= {item.id: path for item in counts.inputs}
+        merged.tallies.update(counts.tallies)
+        merged.inputs += counts.inputs
+        merged.skipped += counts.skipped
+    return merged
+
+
+def read_counts(file: Any, path: object) -> Counts:
+    """Read an open file, which errors call `path`."""
+    try:
+        parquet = pq.ParquetFile(
+            file,
+            read_dictionary=["metric", "scheme"],
+            page_checksum_verification=True,
+            thrift_string_size_limit=2**31 - 1,  # the list of inputs is one string
+        )
+        facts = read_stamp(parquet.metadata, path)
+        if facts.get("holds") != "counts":
+            raise HubbubError(
+                f"{path}: is not a counts.parquet that Hubbub wrote; "
+                "to count reports, use `hubbub aggregate`"
+            )
+        counts = Counts(
+            Tallies(),
+            [_record(Input, item) for item in facts["inputs"]],
+            [_record(Skipped, item) for item in facts["skipped_files"]],
+        )
+        for reason, rows in dict(facts["rejected"]).items():
+            _require(type(rows) is int and 0 < rows < _MAX_REPORTS, "a count is out of range")
+            counts.tallies.reject(reason, rows)
+        _require(parquet.schema.to_arrow_schema() == SCHEMA, "its columns were changed")
+        for group in range(parquet.num_row_groups):
+            for batch in parquet.read_row_group(group).to_batches():
+                _add_rows(counts.tallies, batch)
+    except HubbubError:
+        raise
+    except MemoryError:
+        raise HubbubError(f"{path}: is damaged, or too large for the memory") from None
+    except (pa.ArrowException, OSError, ValueError, TypeError, KeyError) as error:
+        raise HubbubError(f"{path}: cannot be read as counts: {error}") from None
+    return counts
+
+
+def _row_groups(tallies: Tallies) -> Iterator[pa.Table]:
+    held: list[pa.Table] = []
+    counters = 0
+    for series, sums in tallies.items():
+        step = _GROUP_COUNTERS // (8 * series.width)
+        for start in range(0, len(sums.cells), step):
+            part = sums.select(slice(start, start + step))
+            rows, bits = part.ones.shape
+            offsets = np.arange(rows + 1, dtype=np.int32) * bits
+            table = [
+                pa.repeat(series.metric, rows),
+                pa.repeat(series.scheme, rows),
+                part.days.astype("datetime64[D]"),
+                part.cohorts,
+                part.reports,
+                pa.ListArray.from_arrays(offsets, part.ones.ravel().astype(np.int64)),
+            ]
+            held.append(pa.table(table, schema=SCHEMA))
+            counters += part.ones.size
+            if counters >= _GROUP_COUNTERS // 2:
+                yield pa.concat_tables(held)
+                held, counters = [], 0
+    if held:
+        yield pa.concat_tables(held)
+
+
+def _add_rows(tallies: Tallies, batch: pa.RecordBatch) -> None:
+    if not len(batch):
+        return
+    values = batch["ones"].flatten()
+    _require(not any(part.null_count for part in [*batch.columns, values]), "it holds nulls")
+    metrics, schemes = columns.Names.of(batch["metric"]), columns.Names.of(batch["scheme"])
+    days, reports = columns.days(batch["period"]), batch["reports"].to_numpy()
+    cells = Sums.cell(days, batch["cohort"].to_numpy())
+    bits = batch["ones"].value_lengths().to_numpy()
+    _require(days.min() >= columns.FIRST_DAY, "a period is out of range")
+    _require(
+        reports.min() > 0 and reports.sum(dtype=float) < _MAX_REPORTS, "a count is out of range"
+    )
+    _require(
+        bits.min() > 0 and bits.max() <= 8 * columns.MAX_WIDTH and not (bits % 8).any(),
+        "a row has an impossible number of bits",
+    )
+    keys = [metrics.codes, schemes.codes, bits]
+    starts, offsets = run_starts(keys).tolist(), [0, *bits.cumsum().tolist()]
+    for start, end in zip(starts, [*starts[1:], len(batch)], strict=True):
+        ones = values.to_numpy()[offsets[start] : offsets[end]].reshape(end - start, -1)
+        rows = reports[start:end]
+        _require(ones.min() >= 0 and (ones.max(axis=1) <= rows).all(), "a count is out of range")
+        _require((np.diff(cells[start:end]) > 0).all(), "its rows are out of order")
+        metric, scheme = metrics.names[metrics.codes[start]], schemes.names[schemes.codes[start]]
+        sums = Sums(cells[start:end], rows.copy(), ones.astype(counter(rows)))
+        tallies.add(Series(metric, scheme, ones.shape[1] // 8), sums)
+
+
+def _record(kind: Any, fields: Any) -> Any:
+    record = kind(**fields)
+    _require(
+        list(map(type, record)) == list(kind.__annotations__.values()), "its metadata is wrong"
+    )
+    return record
+
+
+def _require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)

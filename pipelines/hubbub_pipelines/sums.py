@@ -1,0 +1,117 @@
+"""Tallies in memory, for any number of metrics, schemes and periods."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hubbub_aggregator.bitsums import Counters, counter
+from hubbub_aggregator.grouping import run_starts
+from hubbub_aggregator.tally import Tally
+from hubbub_pipelines.columns import EPOCH
+
+_COHORT_BITS = 16
+
+
+class Series(NamedTuple):
+    """Reports that can be added to each other. `width` is the length of their bits, in bytes."""
+
+    metric: str
+    scheme: str
+    width: int
+
+
+class Sums(NamedTuple):
+    """One series, with a row for each period and cohort that it has reports in."""
+
+    cells: NDArray[np.int64]  # the day and the cohort as one number, ascending
+    reports: NDArray[np.int64]
+    ones: Counters  # [cell, bit], padding included
+
+    @staticmethod
+    def cell(days: NDArray[Any], cohorts: NDArray[Any]) -> NDArray[np.int64]:
+        return (days.astype(np.int64) << _COHORT_BITS) + cohorts.astype(np.int64)
+
+    @classmethod
+    def merge(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        cells = np.sort(np.concatenate([part.cells for part in parts]))
+        cells = cells[run_starts([cells])]
+        places = [
+            slice(None) if len(part.cells) == len(cells) else cells.searchsorted(part.cells)
+            for part in parts
+        ]
+        reports = np.zeros(len(cells), np.int64)
+        for part, place in zip(parts, places, strict=True):
+            reports[place] += part.reports
+        ones = np.zeros((len(cells), parts[0].ones.shape[1]), counter(reports))
+        for part, place in zip(parts, places, strict=True):
+            ones[place] += part.ones
+        return cls(cells, reports, ones)
+
+    @property
+    def days(self) -> NDArray[np.int64]:
+        return self.cells >> _COHORT_BITS
+
+    @property
+    def cohorts(self) -> NDArray[np.int64]:
+        return self.cells & (1 << _COHORT_BITS) - 1
+
+    def select(self, rows: slice | NDArray[Any]) -> Self:
+        return type(self)(self.cells[rows], self.reports[rows], self.ones[rows])
+
+    def periods(self) -> Iterator[tuple[date, Self]]:
+        days = self.days
+        starts = run_starts([days]).tolist()
+        for start, end in zip(starts, [*starts[1:], None], strict=True):
+            yield EPOCH + timedelta(int(days[start])), self.select(slice(start, end))
+
+    def tally(self, bits: int) -> Tally:
+        """These sums, which are of one period, as the decoder takes them."""
+        return Tally(self.cohorts, self.reports, self.ones[:, :bits].astype(np.int64))
+
+
+class Tallies:
+    """Sums by series, and rejected rows by reason. They merge alike in any order."""
+
+    def __init__(self) -> None:
+        self.rejected: Counter[str] = Counter()
+        self._parts: dict[Series, list[Sums]] = {}
+
+    def add(self, series: Series, sums: Sums) -> None:
+        parts = self._parts.setdefault(series, [])
+        parts.append(sums)
+        # Parts wait until they outweigh the total, so that a long series is not copied each time.
+        if len(parts) > 64 or sum(len(part.cells) for part in parts) > 3 * len(parts[0].cells):
+            parts[:] = [Sums.merge(parts)]
+
+    def reject(self, reason: str, rows: int) -> None:
+        if rows:
+            self.rejected[reason] += int(rows)
+
+    def update(self, other: "Tallies") -> None:
+        self.rejected += other.rejected
+        for series, parts in other._parts.items():
+            for part in parts:
+                self.add(series, part)
+
+    def items(self) -> Iterator[tuple[Series, Sums]]:
+        """Each series with its sums, in order."""
+        for series, parts in sorted(self._parts.items(), key=lambda item: item[0]):
+            parts[:] = [Sums.merge(parts)]
+            yield series, parts[0]
+
+    @property
+    def counted(self) -> int:
+        return sum(int(part.reports.sum()) for parts in self._parts.values() for part in parts)
+
+    @property
+    def read(self) -> int:
+        return self.counted + self.rejected.total()
+
+    def __repr__(self) -> str:
+        return f"Tallies({self.counted:,} counted, {self.rejected.total():,} rejected)"
