@@ -1,0 +1,7 @@
+"""From a tally to shares, with intervals. docs/decoding.md explains the method."""
+
+from hubbub_aggregator.decoding.candidates import decode
+from hubbub_aggregator.decoding.design import Design
+from hubbub_aggregator.decoding.slots import decode_slots
+
+__all__ = ["Design", "decode", "decode_slots"]

@@ -1,0 +1,38 @@
+"""A tally with the channel's bias taken out."""
+
+import numpy as np
+
+from hubbub_aggregator.decoding.evidence import Floats
+from hubbub_aggregator.tally import Tally
+from hubbub_client.channel import Channel
+from hubbub_client.errors import HubbubError
+
+
+class Cells:
+    """`reading` estimates each cell's load: the share of its cohort that truly sets its bit."""
+
+    def __init__(self, tally: Tally, channel: Channel) -> None:
+        if not tally.total:
+            raise HubbubError("there are no reports to decode")
+        if not channel.gap:
+            raise HubbubError("p and q are equal, so the reports say nothing about the values")
+        seen = tally.reports > 0
+        self.cohorts = tally.cohorts[seen]
+        self.total = tally.total
+        self.reports = np.repeat(tally.reports[seen], tally.ones.shape[1]).astype(np.float64)
+        self.p, self.q, self.gap = float(channel.p), float(channel.q), float(channel.gap)
+        self.reading: Floats = (tally.ones[seen].ravel() / self.reports - self.p) / self.gap
+        # The variance that one client adds to a cell: `floor`, and `slope` more if it sets the bit.
+        self.floor = max(self.p * (1 - self.p), 0.01 / self.total) / self.gap**2
+        self.slope = max(self.q * (1 - self.q), 0.01 / self.total) / self.gap**2 - self.floor
+
+    def variance(self, load: Floats) -> Floats:
+        """Of the readings about the whole crowd's loads: noise, and who fell in which cohort."""
+        load = load.clip(0, 1)
+        sampling = (1 - load) * (1 - self.reports / self.total)
+        return (self.floor + load * (self.slope + sampling)) / self.reports
+
+    def third_moment(self, load: Floats) -> Floats:
+        """Of the readings, taken as binomial. It matters where ones are rare."""
+        chance = self.p + self.gap * load.clip(0, 1)
+        return chance * (1 - chance) * (1 - 2 * chance) / self.gap**3 / self.reports**2

@@ -1,0 +1,105 @@
+"""Which cells each candidate sets. A cell is one bit of one cohort."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from hubbub_aggregator.decoding.evidence import Floats
+from hubbub_client.errors import HubbubError
+
+Indexes = NDArray[np.intp]
+
+MAX_POSITIONS = 2**28  # candidates × cohorts × hashes; decoding takes about 12 bytes for each
+
+
+def require_size(candidates: int, cohorts: int, hashes: int) -> None:
+    if candidates * cohorts * hashes > MAX_POSITIONS:
+        raise HubbubError(
+            f"{candidates:,} candidates × {cohorts:,} cohorts × {hashes} hashes is over the limit "
+            f"of {MAX_POSITIONS:,}; shorten the candidate list"
+        )
+
+
+class Design:
+    """`positions[candidate, cohort, hash]` is a bit, from 0. A bit named twice is set once."""
+
+    def __init__(self, positions: NDArray[np.integer], bits: int) -> None:
+        require_size(*positions.shape)
+        if positions.size and not 0 <= positions.min() <= positions.max() < bits:
+            raise HubbubError(f"a design's positions must be from 0 to {bits - 1}")
+        self.positions = positions.astype(np.min_scalar_type(bits - 1))
+        if positions.shape[2] > 1:
+            self.positions.sort(axis=2)
+        self.bits = bits
+
+    def within(self, cohorts: Indexes) -> "Matrix":
+        """The design over just these cohorts, which are in ascending order."""
+        count = self.positions.shape[1]
+        if cohorts[-1] >= count:
+            raise HubbubError(f"there are reports of cohort {cohorts[-1]}, but {count} cohorts")
+        if len(cohorts) == count:
+            return self._whole
+        return Matrix(self.positions[:, cohorts], self.bits)
+
+    @cached_property
+    def _whole(self) -> "Matrix":
+        return Matrix(self.positions, self.bits)
+
+
+class Matrix:
+    """A design as a sparse matrix with a row for each signature, which is a distinct set of cells.
+
+    Rows are sorted by signature, so nothing computed from them depends on the candidates' order.
+    """
+
+    def __init__(self, positions: NDArray[np.integer], bits: int) -> None:
+        _, cohorts, hashes = positions.shape
+        if hashes > 2:  # so that equal sets are spelled alike: 1 1 2 and 1 2 2 both become 1 1 2
+            positions = np.sort(np.where(_repeats(positions), positions[..., :1], positions))
+        flat = np.ascontiguousarray(positions).reshape(len(positions), -1)
+        signatures = flat.view(np.dtype((np.void, flat[0].nbytes))).ravel()
+        _, first, self.row_of, self.twins = np.unique(
+            signatures, return_index=True, return_inverse=True, return_counts=True
+        )
+        positions = positions[first]
+        cells = positions + np.arange(0, cohorts * bits, bits, dtype=np.int32)[:, None]
+        starts = np.arange(0, cells.size + 1, cohorts * hashes, dtype=np.int32)
+        ones = (~_repeats(positions)).astype(np.float32)
+        self.rows = csr_array((ones.ravel(), cells.ravel(), starts), (len(first), cohorts * bits))
+        if hashes > 1:
+            self.rows.eliminate_zeros()
+        self._columns = self.rows.T
+        self.hashes = hashes
+        self.hit_rates = np.tile(self._hit_rates(cohorts, bits), cohorts)
+
+    def __len__(self) -> int:
+        return len(self.twins)
+
+    def spread(self, by_row: Floats) -> Floats:
+        """For each cell, the sum over the rows that set it."""
+        return np.asarray(self._columns @ by_row.astype(np.float32), np.float64)
+
+    def gather(self, by_cell: Floats) -> Floats:
+        """For each row, the sum over its cells."""
+        return np.asarray(self.rows @ by_cell.astype(np.float32), np.float64)
+
+    def _hit_rates(self, cohorts: int, bits: int) -> Floats:
+        """The chance that a value which is not on the list sets each bit."""
+        hits = self.spread(np.ones(len(self))).reshape(cohorts, bits).sum(axis=0)
+        if np.all(self.twins == 1) and len(self) == bits and np.all(hits == cohorts):
+            return np.zeros(bits)  # a bit for each candidate: a map with no hashing
+        # Some hashes favour some bits, as a byte modulo 100 does. Believe what chance cannot explain.
+        even = hits.mean()
+        unevenness = np.sum((hits - even) ** 2) / even
+        by_chance = bits + 6 * np.sqrt(2 * bits)
+        believed = 1 - bits / unevenness if unevenness > by_chance else 0
+        rates: Floats = 1 - (1 - 1 / bits) ** self.hashes + np.zeros(bits)
+        return rates * (1 + believed * (hits / even - 1))
+
+
+def _repeats(positions: NDArray[np.integer]) -> NDArray[np.bool_]:
+    repeats = np.zeros(positions.shape, np.bool_)
+    repeats[..., 1:] = positions[..., 1:] == positions[..., :-1]
+    return repeats

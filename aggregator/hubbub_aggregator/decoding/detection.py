@@ -1,0 +1,35 @@
+"""Which values are present, at a stated false-discovery rate."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import gammainc, ndtr, ndtri
+
+from hubbub_aggregator.decoding.evidence import Floats
+
+# The promise is 5%. Testing a little below it leaves room for p-values that are approximate.
+LEVEL = 0.04
+POWER = 0.8
+
+
+def detect(p_values: Floats) -> NDArray[np.bool_]:
+    """The step-up procedure of Benjamini and Hochberg (1995)."""
+    ordered = np.sort(p_values[p_values <= LEVEL])
+    passing = ordered[ordered <= LEVEL * np.arange(1, len(ordered) + 1) / len(p_values)]
+    return p_values <= passing.max(initial=-1)
+
+
+def upper_tail(score: Floats, skewness: Floats) -> Floats:
+    """The chance of at least this many standard errors, in a Poisson count of this skewness."""
+    mean = np.maximum(skewness, 1e-4) ** -2
+    tail: Floats = ndtr(-score)
+    small = (tail < LEVEL) & (
+        skewness > 1e-3
+    )  # the others decide nothing, or are as good as normal
+    tail[small] = gammainc((mean + score * np.sqrt(mean))[small], mean[small])
+    return tail
+
+
+def smallest_detectable(std_error: float, candidates: int, detected: int = 0) -> float:
+    """The share that is detected four times in five, given the standard error of an absent value."""
+    level = LEVEL * min(1, (detected + 1) / max(1, candidates))
+    return min(1.0, float(std_error * (ndtri(POWER) - ndtri(level))))

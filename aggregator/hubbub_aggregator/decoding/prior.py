@@ -1,0 +1,158 @@
+"""Empirical Bayes: learn how shares are distributed from their readings, and shrink by that.
+
+The prior is a spike at zero and a row of narrow bumps, evenly spaced in log(share). The bumps'
+log-weights are kept smooth, so that with little evidence they fall on a line, which is a power law.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hubbub_aggregator.decoding.evidence import Evidence, Floats
+
+Total = Callable[[float, float], float]
+"""The expected sum of the shares, given the mean and variance that their readings put on it."""
+
+_BUMPS = 40
+_WIDTH = 0.6  # of a bump, in spacings
+_BIN = 0.1  # standard errors, within which readings share their arithmetic
+_ROUGHNESS = 1.0
+_DOF = 3.0
+_PSEUDO = 0.5
+_ZERO = 0.5
+_SECOND_DIFFERENCES = np.diff(np.eye(_BUMPS + 1)[1:], 2, axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    mean: Floats
+    variance: Floats
+    doubt: Floats  # the variance of `mean` that comes from not knowing the prior
+    absent: Floats  # the chance of a share too small to tell from 0
+
+
+class Shrinker:
+    """Keeps its prior between calls, so that slightly changed evidence costs few steps."""
+
+    def __init__(self, total: Total) -> None:
+        self._total = total
+        self._grid: Floats | None = None  # log(share) at each bump
+        self._log_weights = np.zeros(_BUMPS + 1)  # the spike's comes first
+        self._bend_variance = np.zeros(_BUMPS - 2)
+        self._tilt = 0.0  # the Lagrange multiplier that holds the shares to their total
+
+    def shrink(self, evidence: Evidence, steps: int = 40) -> Posterior:
+        bins = _Bins(evidence)
+        centres, widths, spacing = self._place_bumps(bins)
+        table = _Table(bins, centres, widths, self._tilt)
+        mean = table.moments(self._log_weights)[1]
+        for _ in range(steps):
+            covariance = self._improve(table, bins.sizes, spacing)
+            table = _Table(bins, centres, widths, self._tilt)
+            before, (chances, mean, variance) = mean, table.moments(self._log_weights)
+            if np.max((mean - before) ** 2 / bins.variance) < 1e-5:
+                break
+        pull = chances * (table.means - mean[:, None])
+        doubt = np.sum(pull @ covariance * pull, axis=1)
+        at = bins.index
+        gain = variance / bins.variance
+        mean = np.maximum(mean[at] + gain[at] * (evidence.reading - bins.evidence.reading[at]), 0)
+        return Posterior(mean, variance[at], doubt[at], chances[at, 0])
+
+    def _place_bumps(self, bins: "_Bins") -> tuple[Floats, Floats, float]:
+        """Span the readings, and carry the weights over from the last span."""
+        count = bins.sizes.sum()
+        error = np.exp(bins.sizes @ np.log(bins.evidence.null_variance) / count / 2)
+        top = np.clip(bins.evidence.reading.max() + error, min(4 * error, 1), 1)
+        bottom = min(np.clip(0.5 / count, error / 16, error / 4), top / 50)
+        grid = np.linspace(np.log(bottom), np.log(top), _BUMPS)
+        spacing = grid[1] - grid[0]
+        if self._grid is None:
+            power_law = np.exp(grid[0] - grid)
+            weights = np.append(1, power_law / power_law.sum())
+            self._log_weights = np.log(weights / 2)
+        else:
+            self._log_weights[1:] = np.interp(grid, self._grid, self._log_weights[1:])
+            self._log_weights -= np.logaddexp.reduce(self._log_weights)
+        self._grid = grid
+        centres = np.append(0, np.exp(grid))
+        return centres, _WIDTH * spacing * centres, spacing
+
+    def _improve(self, table: "_Table", sizes: Floats, spacing: float) -> Floats:
+        """One Newton step for the weights and the tilt. Returns the log-weights' covariance."""
+        start, count = self._log_weights, sizes.sum()
+        chances, mean, variance = table.moments(start)
+        bends = _SECOND_DIFFERENCES @ start
+        usual = _ROUGHNESS * spacing**3
+        stiffness = (_DOF + 1) / (_DOF * usual + bends**2 + self._bend_variance)
+        penalty = _SECOND_DIFFERENCES.T * stiffness @ _SECOND_DIFFERENCES
+        imagined = np.append(_ZERO, np.full(_BUMPS, _PSEUDO / _BUMPS))
+        count += imagined.sum()
+
+        members, expected = sizes @ chances, count * np.exp(start)
+        gradient = members + imagined - expected - penalty @ start
+        curvature = chances.T * sizes @ chances + penalty
+        curvature[np.diag_indices(_BUMPS + 1)] += np.maximum(expected - members, imagined)
+        covariance: Floats = np.linalg.inv(curvature)
+        self._bend_variance = np.sum(_SECOND_DIFFERENCES @ covariance * _SECOND_DIFFERENCES, axis=1)
+
+        pull = sizes @ (chances * (table.means - mean[:, None]))  # of each weight on the total
+        response = covariance @ pull
+        spread = sizes @ variance + pull @ response
+        free = sizes @ mean + response @ gradient + self._tilt * spread
+        turn = (free - self._total(free, spread)) / spread - self._tilt
+        step = covariance @ gradient - response * turn
+
+        def merit(log_weights: Floats) -> float:
+            weights = np.exp(log_weights)
+            fit = sizes @ np.log(table.likelihood @ weights) - count * weights.sum()
+            linear = (imagined - turn * pull) @ log_weights
+            return float(fit + linear - log_weights @ penalty @ log_weights / 2)
+
+        least, size = merit(start), min(1, 4 / max(step.max(), 1))
+        while size > 1e-3 and merit(start + size * step) < least:
+            size /= 2
+        self._log_weights = start + size * step
+        self._tilt += size * turn
+        return covariance
+
+
+class _Bins:
+    """Readings that are nearly alike, pooled, so that a long list costs no more than a short one."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        score = evidence.reading / np.sqrt(evidence.null_variance)
+        place = np.rint(np.arcsinh(score / 8) * (8 / _BIN)) * 4096
+        place += np.rint(np.log(evidence.null_variance) * (2 / _BIN))
+        _, self.index, sizes = np.unique(place, return_inverse=True, return_counts=True)
+        self.sizes = sizes.astype(np.float64)
+        reading = np.bincount(self.index, evidence.reading) / sizes
+        null_variance = np.bincount(self.index, evidence.null_variance) / sizes
+        self.evidence = Evidence(reading, null_variance, evidence.slope)
+        self.variance = self.evidence.variance(reading.clip(0, 1))
+
+
+class _Table:
+    """For each bin and bump: the likelihood, and the share's mean and variance given both."""
+
+    def __init__(self, bins: _Bins, centres: Floats, widths: Floats, tilt: float) -> None:
+        reading = bins.evidence.reading
+        # The variance a third of the way to the reading makes a normal curve fit a Poisson one.
+        noise = bins.evidence.variance((2 * centres[:, None] + reading.clip(0, 1)) / 3).T
+        miss = (reading - tilt * bins.variance)[:, None] - centres
+        whole = noise + widths**2
+        exponent = miss**2 / whole
+        exponent = np.minimum(exponent - exponent.min(axis=1, keepdims=True), 400)
+        self.likelihood = np.exp(exponent / -2) * np.sqrt(noise / whole)
+        gain = widths**2 / whole
+        self.means = centres + gain * miss
+        self.variances = gain * noise
+
+    def moments(self, log_weights: Floats) -> tuple[Floats, Floats, Floats]:
+        """Each bin's chances of each bump, and its share's mean and variance."""
+        chances = self.likelihood * np.exp(log_weights)
+        chances /= chances.sum(axis=1, keepdims=True)
+        mean = np.einsum("ij,ij->i", chances, self.means)
+        scatter = (self.means - mean[:, None]) ** 2 + self.variances
+        return chances, mean, np.einsum("ij,ij->i", chances, scatter)
