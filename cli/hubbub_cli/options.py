@@ -1,10 +1,12 @@
 """Options that several commands share, so that they read the same everywhere."""
 
+from datetime import UTC, datetime
 from pathlib import Path
 
 import click
 
-from hubbub_client import Registry
+from hubbub_client import HubbubError, Metric, Registry
+from hubbub_client.keys import did_you_mean
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -25,9 +27,16 @@ period = click.option(
     "day",
     type=click.DateTime(["%Y-%m-%d"]),
     metavar="YYYY-MM-DD",
+    callback=lambda context, option, moment: (moment or datetime.now(UTC)).date(),
     help="Any day in the reports' period.  [default: today, in UTC]",
 )
 seed = click.option(
     "--seed", type=click.IntRange(min=0), help="Repeats the simulation.  [default: a new one]"
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def find_metric(registry: Registry, name: str) -> Metric:
+    if name not in registry:
+        raise HubbubError(f"the registry has no metric {name!r}{did_you_mean(name, [*registry])}")
+    return registry[name]

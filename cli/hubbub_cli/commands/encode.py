@@ -1,0 +1,48 @@
+from datetime import date
+from pathlib import Path
+
+import click
+
+from hubbub_cli import console, options
+from hubbub_client import Registry
+from hubbub_client.epsilon import rounded_up
+
+
+@click.command("encode")
+@click.argument("values", type=options.INPUT_FILE, metavar="VALUES.csv")
+@options.registry
+@options.metric
+@options.out_folder
+@click.option(
+    "--column", default="value", help="The column of values. A joint metric reads one a field."
+)
+@options.period
+@click.option(
+    "--more-clients",
+    is_flag=True,
+    help="Add to the folder's reports of this metric and period: these rows are other people.",
+)
+def command(
+    values: Path,
+    registry: Registry,
+    metric_name: str,
+    out: Path,
+    column: str,
+    day: date,
+    more_clients: bool,
+) -> None:
+    """Randomize a file of true values into private reports.
+
+    Each row is one client, and gets secure randomness. Encoding the same people again spends
+    epsilon again.
+    """
+    from hubbub_pipelines.encoding import encode_file
+
+    metric = options.find_metric(registry, metric_name)
+    with console.progress("Encoding") as advance:
+        done = encode_file(
+            values, metric, day, out, column=column, more_clients=more_clients, advance=advance
+        )
+    console.note_empties(values, done.empty_rows, done.empty_cells)
+    click.echo(console.printable(f"Wrote {done.reports:,} reports to {done.path}"))
+    console.say(f"Period {done.period}, epsilon {rounded_up(metric.epsilon_report)} a report.")
