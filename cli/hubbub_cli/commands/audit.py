@@ -1,5 +1,3 @@
-"""`hubbub audit`."""
-
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +11,7 @@ if TYPE_CHECKING:
     from hubbub_benchmarks.audit.trials import Finding
 
 
-@click.command()
+@click.command("audit")
 @options.registry
 @click.option(
     "--metric",
@@ -45,7 +43,8 @@ def command(
     """
     from hubbub_benchmarks.audit.trials import FALSE_ALARM_RATE, audit, plan
 
-    trials = plan((registry[name] for name in dict.fromkeys(names or registry)), clients, reports)
+    metrics = [options.find_metric(registry, name) for name in dict.fromkeys(names or registry)]
+    trials = plan(metrics, clients, reports)
     with console.progress("Auditing", len(trials)) as advance:
         findings = audit(trials, advance)
 

@@ -1,0 +1,121 @@
+"""The benchmark's page, and the words that its command prints too."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from hubbub_benchmarks.tradeoffs.schemes import Hubbub
+from hubbub_benchmarks.tradeoffs.standings import Standing, standings
+from hubbub_benchmarks.tradeoffs.sweep import Result, Sweep
+from hubbub_cli.pages import benchmark_charts as charts
+from hubbub_cli.pages import render
+from hubbub_cli.wording import counted, percent
+from hubbub_client.epsilon import rounded_up
+
+STANDING_HEADER = (
+    "best other local mechanism",
+    "clients",
+    "epsilon",
+    "its squared error",
+    "Hubbub's",
+    "ratio",
+)
+
+_GOOD_RECALL = 0.9
+
+
+def render_benchmark(sweep: Sweep, results: Sequence[Result]) -> str:
+    clients, epsilon = _nearest(sweep.clients, 10**6), _nearest(sweep.epsilons, 1)
+    ranked = standings(results)
+    ours = [[each for each in ranked if each.hubbub.clients == count] for count in sweep.clients]
+    axes = charts.measure_axes(sweep)
+    return render(
+        "benchmark.html",
+        sweep=sweep,
+        clients=clients,
+        epsilon=epsilon,
+        axes=axes,
+        curves={
+            f"{measure} {count}": charts.against_epsilon(sweep, results, count, measure)
+            for measure in axes
+            for count in sweep.clients
+        },
+        against_clients=charts.against_clients(sweep, results, epsilon),
+        spending=charts.spending(sweep, epsilon),
+        grid=ours,
+        advice=[_advice(sweep, [each.hubbub for each in row]) for row in ours],
+        verdict=verdict(ranked),
+        standing_header=STANDING_HEADER,
+        losses=[standing_row(each) for each in ranked if each.ratio > 1],
+        compared=[
+            result for result in results if (result.clients, result.epsilon) == (clients, epsilon)
+        ],
+        measure_rows=_measure_rows,
+        hubbub=sweep.build(Hubbub, epsilon),
+    )
+
+
+def verdict(ranked: Sequence[Standing]) -> str:
+    """How Hubbub's squared error compares, with its losses stated outright."""
+    ratios = [each.ratio for each in ranked]
+    lost = [each for each in ranked if each.ratio > 1]
+    text = (
+        f"Hubbub's squared error is from {min(ratios):.2f} to {max(ratios):.2f} times that of the "
+        "best other local mechanism."
+    )
+    if not lost:
+        return f"{text} It loses at none of the {counted(len(ranked), 'setting')} tried."
+    worst = max(lost, key=lambda each: each.ratio)
+    return (
+        f"{text} It loses at {len(lost)} of the {counted(len(ranked), 'setting')} tried, at "
+        f"{sum(each.clear for each in lost)} of them by more than runs differ by chance. The worst "
+        f"is against {worst.rival.mechanism.title}, at epsilon {worst.hubbub.epsilon:g} with "
+        f"{worst.hubbub.clients:,} clients."
+    )
+
+
+def standing_row(standing: Standing) -> tuple[str, ...]:
+    hubbub, rival = standing.hubbub, standing.rival
+    return (
+        rival.mechanism.title,
+        f"{hubbub.clients:,}",
+        f"{hubbub.epsilon:g}",
+        f"{rival.mean('squared_error'):.2e}",
+        f"{hubbub.mean('squared_error'):.2e}",
+        f"{standing.ratio:.2f}" if standing.clear else f"~{standing.ratio:.2f}",
+    )
+
+
+def _advice(sweep: Sweep, by_epsilon: Sequence[Result]) -> str:
+    """The least epsilon at which one number of clients shows the most common values."""
+    good = next((each for each in by_epsilon if each.mean("top_recall") >= _GOOD_RECALL), None)
+    shown = good or by_epsilon[-1]
+    opening = "" if good else "even "
+    return (
+        f"With {shown.clients:,} clients, {opening}epsilon {shown.epsilon:g} names "
+        f"{'' if good else 'only '}{shown.mean('top_recall'):.0%} of the top {sweep.top}, and the "
+        f"worst share is off by {shown.mean('largest_error') * 100:.2g} percentage points."
+    )
+
+
+def _measure_rows(results: Sequence[Result]) -> list[tuple[str, ...]]:
+    def spread(result: Result, measure: str, written: Callable[[float], str]) -> str:
+        mean, deviation = result.mean(measure), result.spread(measure)
+        return "n/a" if math.isnan(mean) else f"{written(mean)} ± {written(deviation)}"
+
+    return [
+        (
+            result.mechanism.title,
+            spread(result, "squared_error", "{:.1e}".format),
+            spread(result, "largest_error", percent),
+            spread(result, "top_recall", "{:.0%}".format),
+            spread(result, "false_discovery_rate", "{:.0%}".format),
+            spread(result, "coverage", "{:.0%}".format),
+            f"{result.report_bytes:,}",
+            rounded_up(result.epsilon_after_reports, 2),
+        )
+        for result in results
+    ]
+
+
+def _nearest(choices: Sequence[float], usual: float) -> float:
+    return min(choices, key=lambda choice: abs(math.log(choice / usual)))
