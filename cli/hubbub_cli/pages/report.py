@@ -8,6 +8,7 @@ from hubbub_aggregator.linking import linking_rate
 from hubbub_cli import promises
 from hubbub_cli.findings import Finding, Manifest, Truth, findings, left_out
 from hubbub_cli.pages import render, report_charts
+from hubbub_cli.rows import tabulate
 from hubbub_cli.wording import percent
 from hubbub_client import Metric, Registry
 from hubbub_client.domains import Histogram, Joint, Slots
@@ -54,13 +55,14 @@ def _section(finding: Finding, metric: Metric) -> dict[str, Any]:
         chart = report_charts.bars(rows[:_BARS]) if rows else None
     leaders = [row.value for row in finding.top(_LINES) if row.detected]
     has_trend = leaders and len(finding.periods) > 1
+    detections = finding.detections()
     permanents = [facts["epsilon_permanent"] for facts in finding.periods.values()]
     return {
         "finding": finding,
         "metric": metric,
         "chart": chart,
         "charted": min(_BARS, len(rows)),
-        "table": finding.table(rows),
+        "table": tabulate(rows),
         "heat_map": report_charts.heat_map(finding.rows(), domain)
         if isinstance(domain, Joint)
         else None,
@@ -75,7 +77,7 @@ def _section(finding: Finding, metric: Metric) -> dict[str, Any]:
             [
                 day,
                 f"{facts['reports']:,}",
-                f"{finding.detections[day]:,}",
+                f"{detections[day]:,}",
                 percent(facts["smallest_detectable_share"]),
             ]
             for day, facts in reversed(finding.periods.items())

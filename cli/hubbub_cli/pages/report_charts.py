@@ -4,8 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from hubbub_cli.findings import Row, interval
 from hubbub_cli.pages.charts import BLUE, COLORS, GREY, INK, RED, Figure, faded, figure, label
+from hubbub_cli.rows import Row
 from hubbub_cli.wording import percent
 from hubbub_client.domains import JOINER, OTHER, Histogram, Joint
 
@@ -103,11 +103,12 @@ def heat_map(rows: Sequence[Row], joint: Joint) -> Figure:
     )
 
 
-def trend(series: Mapping[str, Sequence[Row]]) -> Figure:
+def trend(series: Mapping[str, Mapping[str, Row]]) -> Figure:
     """A line for each value, in a band that is each period's own interval."""
     traces: list[dict[str, Any]] = []
-    for index, (value, rows) in enumerate(series.items()):
-        color, days = COLORS[index], [row.period.isoformat() for row in rows]
+    for index, (value, by_day) in enumerate(series.items()):
+        color, days = COLORS[index], sorted(by_day)
+        rows = [by_day[day] for day in days]
         band = {
             "x": days + days[::-1],
             "y": [_short(row.high) for row in rows] + [_short(row.low) for row in rows[::-1]],
@@ -195,9 +196,7 @@ def _bar_traces(
 
 def _hover(row: Row) -> str:
     truth = "" if row.truth is None else f"<br>truth {percent(row.truth)}"
-    return (
-        f"{label(row.value)}<br><b>{percent(row.share)}</b> ({interval(row.low, row.high)}){truth}"
-    )
+    return f"{label(row.value)}<br><b>{percent(row.share)}</b> ({row.interval}){truth}"
 
 
 def _thinned(count: int, most: int) -> range:
