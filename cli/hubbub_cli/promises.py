@@ -9,57 +9,47 @@ from hubbub_client.epsilon import rounded_up
 
 
 class Promise(NamedTuple):
+    """One figure's name, and then what it covers and what it does not."""
+
     title: str
-    holds: str
-    limit: str
+    words: str
 
 
 EPSILON = (
     "Epsilon (ε) bounds what reports can reveal about one client: whatever it sent was at most "
-    "e^ε times as likely under one value as under any other. Lower is more private. The noise is "
-    "added on the device, so this needs no trust in the server."
+    "e^ε times as likely under one value as under any other. Lower is more private. Clients add "
+    "the noise before they send anything, so this needs no trust in the server."
 )
 REPORT = Promise(
     "One report",
-    "Covers a single report, between any two values.",
-    "It does not cover a second report from the same client.",
-)
-REPORTS = Promise(
-    "Repeated reports",
-    "Covers that many reports of one unchanged value, even if they are known to be one client's.",
-    "It does not cover a value that changes.",
+    "Covers a single report, between any two values. It does not cover a second report from the "
+    "same client.",
 )
 PERMANENT = Promise(
     "One value, for ever",
     "Covers any number of reports of one unchanged value, because a memoized metric keeps that "
-    "value's first layer of noise.",
-    "Each further value spends it again, and without memoization it is unbounded.",
+    "value's first layer of noise. Each further value spends it again. Without memoization there "
+    "is no such bound.",
 )
 LIFETIME = Promise(
     "Lifetime",
-    "Covers all that a client ever sends, as the Client keeps to each metric's cap.",
-    "For a memoized metric it hides what the values were, but not when they changed or came back.",
-)
-SHUFFLED = Promise(
-    "Shuffled",
-    "Covers one period's reports of one metric, except with chance δ, if a trusted collector mixes "
-    "them all and the other clients are honest. Where clients keep their cohort, the crowd is the "
-    "smallest cohort.",
-    "It does not add up over periods, and `hubbub collect` does not earn it.",
+    "Covers all that a client ever sends, since it stops at each metric's cap. For a memoized "
+    "metric it hides what the values were, but not when they changed or came back: whoever can "
+    "link a client's reports may learn that.",
 )
 LINKING = Promise(
     "Linking",
     "Stored reports carry no identifier, but a memoized metric's cohort and kept noise are a weak "
     "fingerprint. The rate is how often the best test matches two reports of one client, while it "
-    "falsely matches 0.1% of pairs from other clients with the same value.",
-    "Longer runs of reports, and rare values, are easier to match.",
+    "falsely matches 0.1% of pairs from different clients with the same value. Longer runs of "
+    "reports, and rare values, are easier to match.",
 )
 NOT_COVERED = (
-    "Epsilon hides values. It does not hide that a client ran in a period, nor its network address.",
+    "Epsilon hides values, not the periods in which a client ran, nor its network address.",
     "The permanent and lifetime figures hold for one scheme and one secret. A change of scheme, "
     "even one more category, or a new secret, as after a reinstall, spends them again.",
     "Whoever can read a client's state file can test guesses about its values.",
-    "What is true of most clients is learned about each of them: that is the purpose.",
+    "What holds for nearly everyone can be guessed of anyone, whether they reported or not.",
 )
 NO_SECRET = (
     "No bound on repeated reports is claimed, because not every input says that its clients keep "
@@ -67,8 +57,26 @@ NO_SECRET = (
 )
 
 
+def reports(number: int) -> Promise:
+    return Promise(
+        counted(number, "report"),
+        "Covers that many reports of one unchanged value, even if they are known to be one "
+        "client's. It does not cover a value that changes.",
+    )
+
+
+def shuffled(clients: int, delta: float) -> Promise:
+    return Promise(
+        "Shuffled",
+        f"Covers one period's reports of one metric, with δ = {delta:g}, if a trusted collector "
+        f"mixes those of {counted(clients, 'honest client')} and shows nothing else. For a "
+        "memoized metric the crowd is the smallest cohort. It does not compose over periods, and "
+        "`hubbub collect` does not earn it.",
+    )
+
+
 def one_report(epsilon: float) -> str:
-    return f"One report spends ε = {rounded_up(epsilon)}: {_certainty(epsilon)}."
+    return f"One report spends ε = {rounded_up(epsilon)}: {certainty(epsilon)}."
 
 
 def over_time(metric: Metric) -> str:
@@ -94,7 +102,7 @@ def linking_percent(rate: float) -> str:
     return f"{math.ceil(rate * 1000) / 10:g}%"
 
 
-def _certainty(epsilon: float) -> str:
+def certainty(epsilon: float) -> str:
     sure = math.ceil(100 / (1 + math.exp(-epsilon)))
     outcome = f"at most {sure}% sure" if sure < 100 else "all but certain"
     return f"someone who thought two values equally likely can become {outcome} of which it is"

@@ -29,6 +29,7 @@ def bars(rows: Sequence[Row]) -> Figure:
         yaxis2={**shares, "ticktext": [percent(row.share) for row in rows]},
         barmode="overlay",
         hovermode="y",
+        legend={"x": 1, "xanchor": "right", "y": 1},
         showlegend=True,
         narrow={
             "font": {"size": 11},

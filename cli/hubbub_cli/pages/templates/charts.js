@@ -13,7 +13,7 @@ const THEME = {
   margin: { l: 8, r: 16, t: 8, b: 8 },
   paper_bgcolor: "rgba(0,0,0,0)",
   plot_bgcolor: "rgba(0,0,0,0)",
-  legend: { orientation: "h", x: 0, xref: "container", y: 1, yanchor: "bottom" },
+  legend: { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },
   hoverlabel: { bgcolor: "#fff", bordercolor: "#c3ccd5", font: { color: "#1c2733" }, align: "left" },
   dragmode: false,
   xaxis: AXIS,
