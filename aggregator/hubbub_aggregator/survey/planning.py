@@ -1,0 +1,185 @@
+"""How many respondents a survey needs, and what its privacy costs."""
+
+import math
+from bisect import bisect_left
+from dataclasses import dataclass
+from fractions import Fraction
+from statistics import NormalDist
+from typing import NamedTuple
+
+import scipy
+
+from hubbub_aggregator.survey.designs import DIRECT, Design, probability
+from hubbub_aggregator.survey.estimation import MAX_ANSWERS
+from hubbub_aggregator.survey.intervals import confined, normal_quantile
+from hubbub_client import HubbubError
+from hubbub_client.limits import MAX_EPSILON, MIN_EPSILON
+
+_NORMAL = NormalDist()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Goal:
+    """One of a `margin` of error, a test's `power`, and a number of `respondents`.
+
+    `rate` is the true rate expected; None stands for whichever is worst. The test should tell it
+    from the rate `against`, at level `alpha`. With `two_groups`, that is the true rate of a second
+    group, and the respondents are those of each group.
+    """
+
+    margin: float | None = None
+    power: float | None = None
+    respondents: int | None = None
+    rate: float | None = None
+    confidence: float = 0.95
+    against: float = 0.0
+    alpha: float = 0.05
+    one_sided: bool = False
+    two_groups: bool = False
+
+    def __post_init__(self) -> None:
+        probability(self.rate or 0, "the rate")
+        probability(self.against, "the rate to test against")
+        for is_wrong, cause in (
+            (
+                [self.margin, self.power, self.respondents].count(None) != 2,
+                "give exactly one of a margin, a power and a number of respondents",
+            ),
+            (
+                self.margin is not None and not 0 < self.margin < 1,
+                "the margin must be between 0 and 1",
+            ),
+            (
+                self.power is not None and not 0.5 <= self.power < 1,
+                "the power must be at least 0.5 and below 1",
+            ),
+            (
+                self.power is not None and not self.has_test,
+                "a test needs an expected rate that differs from the one that it is against",
+            ),
+            (
+                self.respondents is not None and not 1 <= self.respondents <= MAX_ANSWERS,
+                "the number of respondents must be from 1 to 10^12",
+            ),
+            (not 1e-9 <= self.alpha < 0.5, "alpha must be at least 1e-9 and below 0.5"),
+        ):
+            if is_wrong:
+                raise HubbubError(cause)
+
+    @property
+    def has_test(self) -> bool:
+        return self.rate not in (None, self.against)
+
+    @property
+    def tail(self) -> float:
+        return self.alpha if self.one_sided else self.alpha / 2
+
+
+class Plan(NamedTuple):
+    """`margin` and `power` are by the normal approximation. The powers are None without a test."""
+
+    design: Design
+    respondents: int
+    std_error: float
+    margin: float
+    power: float | None
+    exact_power: float | None  # of the exact binomial test; None for two groups
+    direct_std_error: float  # of a direct question that as many people answer truthfully
+    cost: float  # respondents for each that a direct question needs; infinite at a rate of 0 or 1
+    respondents_to_match: int | None  # for this design to reach `direct_std_error`
+
+
+def plan(design: Design, goal: Goal) -> Plan:
+    """The fewest respondents that meet the goal, and what they give."""
+    reach = normal_quantile(goal.confidence)
+
+    def is_enough(size: int) -> bool:
+        if goal.margin:
+            return reach * _std_error(design, goal.rate, size) <= goal.margin
+        return (_power(design, goal, size) or 0) >= (goal.power or 0)
+
+    size = goal.respondents or 1 + bisect_left(range(1, MAX_ANSWERS + 1), True, key=is_enough)
+    if size > MAX_ANSWERS:
+        raise HubbubError(f"{design} would take more than 10^12 respondents")
+    error, direct = _std_error(design, goal.rate, size), _std_error(DIRECT, goal.rate, size)
+    cost = (error / direct) ** 2 if direct > 1e-100 else math.inf
+    return Plan(
+        design=design,
+        respondents=size,
+        std_error=error,
+        margin=reach * error,
+        power=_power(design, goal, size),
+        exact_power=_exact_power(design, goal, size),
+        direct_std_error=direct,
+        cost=cost,
+        respondents_to_match=math.ceil(round(size * cost, 6)) if cost < math.inf else None,
+    )
+
+
+def _std_error(design: Design, rate: float | None, size: int) -> float:
+    share = design.yes_share(confined(design.rate(0.5)) if rate is None else rate)
+    return math.sqrt(share * (1 - share) / size) / abs(design.gap)
+
+
+def _power(design: Design, goal: Goal, size: int) -> float | None:
+    if goal.rate is None or not goal.has_test:
+        return None
+    true, null = _std_error(design, goal.rate, size), _std_error(design, goal.against, size)
+    if goal.two_groups:
+        pooled = _std_error(design, (goal.rate + goal.against) / 2, size)
+        true, null = math.hypot(true, null), math.sqrt(2) * pooled
+    effect, threshold = abs(goal.rate - goal.against), -_NORMAL.inv_cdf(goal.tail) * null
+    if not true:
+        return float(effect > threshold)
+    wrong_way = 0 if goal.one_sided else _NORMAL.cdf((-effect - threshold) / true)
+    return _NORMAL.cdf((effect - threshold) / true) + wrong_way
+
+
+def _exact_power(design: Design, goal: Goal, size: int) -> float | None:
+    """The chance that the exact interval leaves out `against`, on the side of the truth."""
+    if goal.rate is None or not goal.has_test or goal.two_groups:
+        return None
+    true, null = design.yes_share(goal.rate), design.yes_share(goal.against)
+    if true < null:
+        true, null = 1 - true, 1 - null
+
+    def at_least(count: int, chance: float) -> float:
+        return float(scipy.special.betainc(count, size - count + 1, chance))
+
+    needed = 1 + bisect_left(range(1, size + 1), True, key=lambda k: at_least(k, null) <= goal.tail)
+    return at_least(needed, true) if needed <= size else 0.0
+
+
+def design_for_epsilon(epsilon: float) -> Design:
+    """The most precise design within `epsilon`, with probabilities short enough to type."""
+    if not float(MIN_EPSILON) <= epsilon <= MAX_EPSILON:
+        raise HubbubError(f"epsilon must be from {MIN_EPSILON} to {MAX_EPSILON}, got {epsilon:g}")
+    forced = Fraction(math.floor(10**6 / (1 + math.exp(epsilon))) + 1, 10**6)
+    return Design.forced(1 - 2 * forced, forced)
+
+
+def equally_private(design: Design) -> list[Design]:
+    """Designs of each kind with the same epsilon.
+
+    If one of this design's answers is undeniable, they hide both answers as well as it hides the
+    other. There are none if it hides neither.
+    """
+    channel = design.channel
+    chances = ((channel.p, channel.q), (1 - channel.p, 1 - channel.q))
+    ratios = [max(pair) / min(pair) for pair in chances if min(pair)]
+    if not ratios:
+        return []
+    ratio = max(ratios)
+
+    def truth(rarer_answer: Fraction) -> Fraction:
+        """Given the chance of the rarer answer among those that luck decides."""
+        return 1 - 1 / (1 + (ratio - 1) * rarer_answer)
+
+    half, third, quarter = Fraction(1, 2), Fraction(1, 3), Fraction(1, 4)
+    return [
+        Design.warner(ratio / (1 + ratio)),
+        Design.forced(truth(half), (1 - truth(half)) * half),
+        Design.forced(truth(third), (1 - truth(third)) * (1 - third)),
+        Design.unrelated(truth(half), half),
+        Design.unrelated(truth(quarter), quarter),
+    ]

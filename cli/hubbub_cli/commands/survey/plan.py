@@ -1,0 +1,128 @@
+"""`hubbub survey plan`."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from hubbub_cli import console, options
+from hubbub_cli.commands.survey import shared
+from hubbub_cli.wording import counted, percent
+from hubbub_client.epsilon import rounded_up
+
+if TYPE_CHECKING:
+    from hubbub_aggregator.survey import Goal, Plan
+
+
+@click.command("plan", epilog=shared.DESIGNS_HELP)
+@shared.design_options
+@click.option("--epsilon", type=float, help="In place of a design: the best one this private.")
+@click.option(
+    "--rate", type=shared.Share(), help="The true rate that you expect.  [default: the worst]"
+)
+@click.option(
+    "--margin", type=shared.Share(), help="Find the respondents for this margin of error."
+)
+@click.option("--power", type=shared.Share(), help="Find the respondents for a test of this power.")
+@click.option("--respondents", type=int, help="Find the margin and power that this many give.")
+@click.option(
+    "--against", type=shared.Share(), default=0.0, help="The rate that the test should reject."
+)
+@click.option("--two-groups", is_flag=True, help="--against is the rate in a second group.")
+@click.option("--alpha", type=shared.Share(), default=0.05, help="The test's significance level.")
+@click.option("--one-sided", is_flag=True, help="Test in one direction only.")
+@shared.confidence
+@options.as_json
+def command(
+    design_name: str | None,
+    p_truth: float | None,
+    p_yes: float | None,
+    epsilon: float | None,
+    as_json: bool,
+    **wanted: Any,
+) -> None:
+    """Find how many respondents a survey needs, and compare designs.
+
+    Give one of --margin, --power and --respondents.
+    """
+    from hubbub_aggregator import survey
+
+    if epsilon is None:
+        design = shared.chosen_design(design_name, p_truth, p_yes)
+    elif (design_name, p_truth, p_yes) == (None, None, None):
+        design = survey.design_for_epsilon(epsilon)
+    else:
+        raise click.UsageError("Give either --design or --epsilon.")
+    goal = survey.Goal(**wanted)
+    chosen = survey.plan(design, goal)
+    rivals = [survey.plan(rival, goal) for rival in survey.equally_private(design)]
+    presets = {name: survey.plan(preset, goal) for name, preset in survey.PRESETS.items()}
+    disclosure = survey.disclose(design, 0.5 if goal.rate is None else goal.rate)
+    if as_json:
+        console.print_json(
+            {
+                **_as_json(chosen),
+                "disclosure": asdict(disclosure),
+                "equally_private": list(map(_as_json, rivals)),
+                "presets": {name: _as_json(plan) for name, plan in presets.items()},
+            }
+        )
+        return
+
+    _show(chosen, goal)
+    shared.say_disclosure(design, disclosure)
+    if rivals:
+        shared.heading("Designs at equal privacy")
+        if rivals[0].design.epsilon != design.epsilon:
+            console.say("These hide both answers as well as yours hides one.")
+        _show_table([(str(plan.design), plan) for plan in rivals])
+    shared.heading("Presets")
+    _show_table(list(presets.items()))
+
+
+def _as_json(plan: Plan) -> dict[str, Any]:
+    design = plan.design
+    return {**plan._asdict(), "design": shared.design_json(design), "epsilon": design.epsilon}
+
+
+def _show(plan: Plan, goal: Goal) -> None:
+    console.say(f"Design: {plan.design}")
+    console.say(f"True rate: {'whichever is worst' if goal.rate is None else percent(goal.rate)}")
+    shared.heading(counted(plan.respondents, "respondent") + " in each group" * goal.two_groups)
+    console.say(
+        f"Margin of error: ±{percent(plan.margin)} at {shared.level(goal.confidence)} confidence "
+        f"(standard error {percent(plan.std_error)})."
+    )
+    if plan.power is not None:
+        exact = f" ({percent(plan.exact_power)} for the exact test)" * (not goal.two_groups)
+        console.say(
+            f"Power: {percent(plan.power)}{exact} to tell {percent(goal.rate)} from "
+            f"{percent(goal.against)}, {'one' if goal.one_sided else 'two'}-sided at "
+            f"{shared.level(goal.alpha)}."
+        )
+    if plan.respondents_to_match is not None:
+        shared.heading("Against a direct question, if it were answered truthfully")
+        console.say(
+            f"Asked outright, as many would give a standard error of "
+            f"{percent(plan.direct_std_error)}, which is {plan.cost**0.5:.2f} times less. "
+            f"Matching that takes {plan.cost:.2f} times the respondents: {plan.respondents_to_match:,}."
+        )
+
+
+def _show_table(plans: list[tuple[str, Plan]]) -> None:
+    console.print_table(
+        ("", "epsilon", "respondents", "margin", "power", "× direct"),
+        [
+            (
+                name,
+                rounded_up(plan.design.epsilon),
+                f"{plan.respondents:,}",
+                f"±{percent(plan.margin)}",
+                percent(plan.power),
+                "n/a" if plan.respondents_to_match is None else f"{plan.cost:.2f}",
+            )
+            for name, plan in plans
+        ],
+    )
