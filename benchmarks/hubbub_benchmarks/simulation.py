@@ -1,18 +1,20 @@
 """Made-up clients, from a seed. Nothing here may touch a real value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from hubbub_aggregator.tally import Tally
-from hubbub_client import Scheme
+from hubbub_client import Metric, Scheme
 from hubbub_client.bulk import BulkEncoder, Indexes, Reports, true_bits
 from hubbub_client.noise import SlotNoise
+from hubbub_pipelines.reports import reports_table, write_reports
 
 Counts = NDArray[np.int64]
-
-MAX_CLIENTS = 10**12
 
 _PAIRS_AT_ONCE = 2**20
 _BYTES_AT_ONCE = 2**24
@@ -32,6 +34,21 @@ class SeededEncoder(BulkEncoder):
 def draw_clients(counts: NDArray[np.float64], clients: int, rng: np.random.Generator) -> Counts:
     """How many of the clients hold each value of a population."""
     return rng.multinomial(clients, counts / counts.sum())
+
+
+def write_sampled_reports(
+    path: Path,
+    metric: Metric,
+    period: date,
+    batches: Iterable[Reports],
+    advance: Callable[[int], None] = lambda reports: None,
+) -> None:
+    def tables() -> Iterator[pa.Table]:
+        for reports in batches:
+            yield reports_table(metric.name, metric.scheme.fingerprint, period, *reports)
+            advance(len(reports.cohorts))
+
+    write_reports(path, tables(), one_secret=True)
 
 
 def sample_reports(
