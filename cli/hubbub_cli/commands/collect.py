@@ -1,0 +1,56 @@
+"""`hubbub collect`"""
+
+from pathlib import Path
+
+import click
+
+from hubbub_cli import console, options
+from hubbub_client import Registry
+
+DAY = 86_400
+
+
+@click.command()
+@options.registry
+@options.out_folder
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option(
+    "--port", type=click.IntRange(0, 65_535), default=8737, help="0 picks one that is free."
+)
+@click.option(
+    "--batch-seconds",
+    type=click.IntRange(1, 7 * DAY),
+    default=DAY,
+    help="The longest that a report waits to be written. Its file shows when it came, to within this.",
+)
+@click.option(
+    "--max-gigabytes",
+    type=click.FloatRange(min=0, min_open=True),
+    default=50,
+    help="Uploads are put off while the folder holds more than this.",
+)
+def command(
+    registry: Registry, out: Path, host: str, port: int, batch_seconds: int, max_gigabytes: float
+) -> None:
+    """Receive clients' reports, and store them as Parquet.
+
+    It prints the URL that clients take as their endpoint. On SIGTERM or Ctrl-C it writes out what
+    it holds.
+    """
+    from hubbub_pipelines.collector import Collector
+    from hubbub_pipelines.collector.server import listen, serve
+
+    with listen(host, port) as listener:
+        collector = Collector(
+            registry, out, batch_seconds=batch_seconds, max_gigabytes=max_gigabytes
+        )
+        collector.flush()  # what a collector that was killed left behind
+
+        def announce(url: str) -> None:
+            collector.start()
+            when = "at midnight UTC" if batch_seconds == DAY else f"every {batch_seconds:,} s"
+            console.note(f"Writing to {out} {when}, when a batch is full, and on stopping.")
+            console.say(url)
+
+        serve(collector, listener, announce)
+    collector.close()

@@ -1,0 +1,50 @@
+"""Sending the queue, oldest period first, until it is empty or a try fails."""
+
+import time
+from collections.abc import Callable
+
+from hubbub_client.store import Store
+from hubbub_client.trouble import log
+from hubbub_client.uploader import UnreachableError, Uploader
+
+LOCK_WAIT_SECONDS = 5
+
+# The collector will never take these bytes, so keeping them would only block the queue.
+_REFUSED = (400, 413, 422)
+
+
+def deliver(store: Store, uploader: Uploader, may_send: Callable[[], bool], urgent: bool) -> bool:
+    """Returns whether the queue is now empty. No lock is held while the network is in use."""
+    while may_send():
+        with store.changing(LOCK_WAIT_SECONDS) as state:
+            outbox, now = state.outbox, time.time()
+            body = outbox.take(now) if outbox.is_due(now, urgent=urgent) else None
+            if body is None:
+                return outbox.is_empty()
+        if not may_send() or not _send(store, uploader, body):
+            break
+    return False
+
+
+def _send(store: Store, uploader: Uploader, body: bytes) -> bool:
+    try:
+        status, retry_after = uploader(body)
+    except Exception as error:
+        log.warning("the upload failed, and will be tried again: %s", repr(error))
+        if isinstance(error, UnreachableError):
+            with store.changing(LOCK_WAIT_SECONDS) as state:
+                state.outbox.never_left(body)
+        return False
+
+    finished = 200 <= status < 300 or status in _REFUSED
+    if status in _REFUSED:
+        log.warning("the collector answered %d, so the upload is dropped", status)
+    elif not finished:
+        log.warning("the collector answered %d, so the upload will be tried again", status)
+    if finished or retry_after:
+        with store.changing(LOCK_WAIT_SECONDS) as state:
+            if finished:
+                state.outbox.finish(body)
+            if retry_after and retry_after > 0:
+                state.outbox.retry_after(time.time(), retry_after)
+    return finished

@@ -1,0 +1,38 @@
+"""Trouble with the disk or the network is logged, and never reaches the app as an exception."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hubbub_client.state import StateError
+
+log = logging.getLogger("hubbub_client")
+log.addHandler(logging.NullHandler())  # an app that sets up no logging stays quiet
+
+
+class Trouble:
+    """Remembers the last problem, so that one that lasts is logged once."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.last: str | None = None
+
+    @contextmanager
+    def logged(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            problem = self.describe(error)
+            if problem != self.last:
+                # No traceback: its frames may hold a true value, and crash reporters collect them.
+                log.warning("%s", problem)
+            self.last = problem
+
+    def describe(self, error: Exception) -> str:
+        if isinstance(error, StateError):
+            return f"{self._path}: {error}, so reporting has stopped"
+        # Only these are known never to quote a value.
+        is_safe = isinstance(error, OSError | sqlite3.Error)
+        return f"{self._path}: {error if is_safe else type(error).__name__}"

@@ -1,0 +1,46 @@
+"""Which of an upload's reports are stored."""
+
+from datetime import date
+
+from hubbub_client import HubbubError, Registry, Scheme, wire
+from hubbub_client.domains import Slots
+from hubbub_client.periods import first_day
+
+_REASONS_GIVEN = 10
+
+
+def admit(body: bytes, registry: Registry) -> tuple[list[wire.SentReport], dict[str, object]]:
+    """The well-formed reports, and the receipt that tells the client about the others."""
+    items = wire.read_body(body)
+    reports: list[wire.SentReport] = []
+    reasons: list[dict[str, object]] = []
+    for index, item in enumerate(items):
+        try:
+            report = wire.read_report(item)
+            # Any other scheme may be that of an older or a newer app, and is stored as it is.
+            if report.metric in registry:
+                scheme = registry[report.metric].scheme
+                if report.scheme == scheme.fingerprint:
+                    _check(report, scheme)
+            reports.append(report)
+        except HubbubError as error:
+            if len(reasons) < _REASONS_GIVEN:
+                reasons.append({"index": index, "reason": str(error)})
+    rejected = len(items) - len(reports)
+    return reports, {"accepted": len(reports), "rejected": rejected, "reasons": reasons}
+
+
+def _check(report: wire.SentReport, scheme: Scheme) -> None:
+    """Stored, enough of these would make `aggregate` fail for everyone."""
+    day, row = date.fromisoformat(report.period), bytes.fromhex(report.bits)
+    bits = int.from_bytes(row, "little")
+    if first_day(scheme.period, day) != day:
+        raise HubbubError(f"period must be the first day of a {scheme.period}")
+    if int(report.cohort, 16) >= scheme.cohorts:
+        raise HubbubError(f"cohort must be below {scheme.cohorts}")
+    if len(row) != scheme.report_bytes or bits >> scheme.bits:
+        raise HubbubError(f"bits must be {scheme.bits} bits, padded with zeros to a whole byte")
+    if scheme.one_hot and isinstance(scheme.domain, Slots):
+        slots_without_a_bit = len(scheme.domain.slots) - scheme.bits
+        if not 1 - slots_without_a_bit <= bits.bit_count() <= 1:
+            raise HubbubError("bits must name exactly one slot")

@@ -1,0 +1,64 @@
+"""The tokens of reports that are in Parquet, each with no more than the day of its batch."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from hubbub_client.wire import TOKEN_BYTES, TOKEN_DAYS
+from hubbub_pipelines.collector import database
+
+_LOCK_WAIT_SECONDS = 120
+
+# There is no rowid to count arrivals. `files` names the staged files whose tokens are committed.
+_TABLES = """
+    CREATE TABLE IF NOT EXISTS tokens (token BLOB PRIMARY KEY, day INTEGER NOT NULL) WITHOUT ROWID;
+    CREATE INDEX IF NOT EXISTS tokens_by_day ON tokens (day);
+    CREATE TABLE IF NOT EXISTS files (name TEXT PRIMARY KEY);
+"""
+# One statement for a whole batch: a call for each token would queue for the GIL each time.
+_GIVEN = f"""
+    WITH RECURSIVE starts (start) AS (
+        VALUES (1) UNION ALL
+        SELECT start + {TOKEN_BYTES} FROM starts WHERE start + {TOKEN_BYTES} < length(:tokens)
+    ), given AS (SELECT substr(:tokens, start, {TOKEN_BYTES}) AS token FROM starts)
+"""
+
+
+class Tokens:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+
+    def add(self, tokens: Iterable[str], day: int) -> set[str]:
+        """Returns those that were already here, whose days start again."""
+        # Sorted, since the layout of a page shows the order in which it was filled.
+        given = {"tokens": bytes.fromhex("".join(sorted(tokens))), "day": day}
+        known = self._execute(
+            f"{_GIVEN} SELECT token FROM given CROSS JOIN tokens USING (token)", given
+        )
+        repeated = {token.hex() for (token,) in known}
+        self._execute(f"{_GIVEN} REPLACE INTO tokens SELECT token, :day FROM given", given)
+        return repeated
+
+    def expire(self, today: int) -> None:
+        self._execute("DELETE FROM tokens WHERE day < ?", (today - TOKEN_DAYS,))
+
+    def add_file(self, name: str) -> None:
+        self._execute("INSERT INTO files VALUES (?)", (name,))
+
+    def take_files(self) -> set[str]:
+        names = {name for (name,) in self._execute("SELECT name FROM files")}
+        if names:
+            self._execute("DELETE FROM files")
+        return names
+
+
+@contextmanager
+def locked_tokens(path: Path) -> Iterator[Tokens]:
+    """One transaction. It is also the lock that lets one collector at a time write a batch."""
+    with closing(database.connect(path, _LOCK_WAIT_SECONDS)) as connection:
+        if database.is_new(connection):
+            database.create(connection, _TABLES)
+        connection.execute("BEGIN IMMEDIATE")
+        yield Tokens(connection)
+        connection.commit()
