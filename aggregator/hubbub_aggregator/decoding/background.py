@@ -9,89 +9,74 @@ from dataclasses import dataclass
 import numpy as np
 
 from hubbub_aggregator.decoding.evidence import Floats
+from hubbub_aggregator.decoding.outliers import Outliers
 
-_OFFSETS = np.append(0, 3 * 1.5 ** np.arange(24))  # of outliers, in deviations; first, no outlier
-_VARIANCES = 1 + (0.25 * _OFFSETS) ** 2
-_FASTEST_FALL = 4
-_STEP = 0.02
+_FASTEST_FALL = 4  # of the variance in a round: any faster, and unfitted values become outliers
+_TRUST = 50  # cells' worth of belief that the variances are as modelled
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    """Each cell's log-likelihood, as a function of its load: slope and curvature."""
+    """Each cell's log-likelihood as a function of its load, with the background allowed for."""
 
-    score: Floats
-    weight: Floats
+    score: Floats  # its slope
+    weight: Floats  # its curvature
+    contrast: Floats  # the part of that which is left once the cohort's level is fitted
     inflation: float  # how much more the scores vary than their weights say
 
 
 class Background:
-    def __init__(self, hit_rates: Floats) -> None:
-        self._hit_rates = hit_rates
-        self.share = 0.0
-        self._scatter = 0.0
-        self._typical = 0.0
-        self._mix = np.append(1, np.zeros(len(_OFFSETS) - 1))
-        self.settled = False
+    """Refined a little in each round of message passing."""
 
-    def weigh(self, residual: Floats, variance: Floats, third: Floats, robust: bool) -> Verdict:
-        """Update the background for these residuals, whose known variance and skew are given."""
-        rates = self._hit_rates
+    def __init__(self, hit_rates: Floats, cohorts: int) -> None:
+        self._rates = hit_rates
+        self._outliers = Outliers()
+        self._weight = np.ones((cohorts, len(hit_rates)))
+        self._scatter = 0.0
+        self._typical: float | None = None  # the variance of a cell in the last round
+        self.levels = np.zeros((cohorts, 1))  # each cohort's share of light unlisted values
+        self.unlisted = 0.0  # a share that outliers and scatter show to be off the list
+        self.settled = not hit_rates.any()
+
+    def weigh(self, residual: Floats, variance: Floats, third: Floats | None) -> Verdict:
+        """Refit to residuals of this known variance. With their third moment, seek outliers too."""
+        rates = self._rates
         if not rates.any():
-            self.settled = True
-            return Verdict(residual / variance, 1 / variance, 1)
-        known = float(np.mean(variance))
-        if not self._typical:
-            self.share = float(residual @ rates / (rates @ rates))
-            self._typical = max(known, np.mean((residual - self.share * rates) ** 2))
-        # If the scatter fell at once, values not yet fitted would be taken for outliers.
+            return Verdict(residual / variance, 1 / variance, np.ones_like(variance), 1)
+        known = float(1 / np.mean(1 / variance))
+        miss = self._level(residual)
+        if self._typical is None:
+            self._typical = self._scatter = known * float(np.mean(miss**2 / variance))
         least = max(0, self._typical / _FASTEST_FALL - known)
-        self._scatter = (
-            max(self._scatter, least) if self._scatter else max(0, self._typical - known)
-        )
+        kept = slope = np.ones_like(variance)
         for _ in range(2):
-            precision = 1 / (variance + self._scatter)
-            miss = residual - self.share * rates
-            kept, weight, slope = self._discount(miss, precision, third, robust)
-            score, weight = miss * kept * precision, weight * precision
-            shift = score @ rates / (weight @ rates**2)
-            self.share += shift
-            score -= shift * rates * weight
-            excess = np.sum(score**2 - slope * precision) / (weight @ weight)
-            self._scatter = max(least, self._scatter + excess)
+            precision = 1 / (variance + max(self._scatter, least))
+            if third is not None:
+                kept, slope = self._outliers.discount(miss, precision, third)
+            self._weight = weight = kept * precision
+            miss = self._level(residual)
+            score = miss * weight
+            free = np.maximum(1 - weight * rates**2 / (weight @ rates**2)[:, None], 1e-6)
+            information = np.sum(weight**2 * free)
+            excess = np.sum(score * miss * weight - slope * precision * free) / information
+            self._scatter = max(least, max(self._scatter, least) + excess)
         self._typical = known + self._scatter
         self.settled = least == 0 or self._scatter > least
-        cells = len(score)
-        inflation = (score @ score / weight.sum() * cells + 50) / (cells + 49)
-        return Verdict(score, weight, float(inflation))
 
-    def _discount(
-        self, miss: Floats, precision: Floats, third: Floats, robust: bool
-    ) -> tuple[Floats, Floats, Floats]:
-        """The part of each residual that is not put down to an outlier, and each cell's weight."""
-        if not robust:
-            whole = np.ones(len(miss))
-            return whole, whole, whole
-        # Bernstein's bound keeps a rare 1 in a nearly empty cell from looking like an outlier.
-        rise = np.maximum(miss, 0)
-        size = rise * np.sqrt(precision / (1 + np.maximum(third, 0) * precision**2 * rise / 3))
-        place = (np.arcsinh(size) / _STEP).astype(np.intp)
-        counts = np.bincount(place)
-        size = np.sinh((np.arange(len(counts)) + 0.5) * _STEP)
-        pulls = (size[:, None] - _OFFSETS) / _VARIANCES
-        exponent = pulls**2 * _VARIANCES
-        likelihood = np.exp(-np.minimum(exponent, 400) / 2) / np.sqrt(_VARIANCES)
-        likelihood[0, 1:] = 0
-        mix = self._mix + 1e-3
-        for _ in range(10):
-            members = mix * (counts / (likelihood @ mix) @ likelihood)
-            members[1:] -= 1
-            mix = np.maximum(members, 1e-6) / len(miss)
-        self._mix = mix
-        chances = likelihood * mix
-        chances /= chances.sum(axis=1, keepdims=True)
-        pull = np.sum(chances * pulls, axis=1)
-        weight = chances @ (1 / _VARIANCES)
-        slope = weight + pull**2 - np.sum(chances * pulls**2, axis=1)
-        weight *= max(0.5, counts @ slope / (counts @ weight))
-        return (pull / size)[place], weight[place], slope[place]
+        by_cohort = weight.mean(axis=1)
+        heavy = by_cohort @ np.sum(miss * (1 - kept), axis=1) / by_cohort.sum() / rates.sum()
+        sure_scatter = max(0, self._scatter - 3 * np.sqrt(2 / information))
+        self.unlisted = float(heavy + np.sqrt(sure_scatter / rates.mean()))
+
+        weight = weight * max(0.5, np.sum(slope * precision) / np.sum(weight))
+        freedom = free.sum()
+        observed = np.sum(score**2) / np.sum(weight * free)
+        inflation = (freedom * observed + _TRUST) / (freedom + _TRUST)
+        others = (rates.sum() - 1) / max(1, len(rates) - 1)  # the chance of each further bit
+        return Verdict(score, weight, free * max(1 - others, 1e-6), float(inflation))
+
+    def _level(self, residual: Floats) -> Floats:
+        """Fit each cohort's level, and return what is left."""
+        rates, weight = self._rates, self._weight
+        self.levels = ((residual * weight) @ rates / (weight @ rates**2))[:, None]
+        return residual - self.levels * rates

@@ -9,7 +9,7 @@ from hubbub_client.errors import HubbubError
 
 
 class Cells:
-    """`reading` estimates each cell's load: the share of its cohort that truly sets its bit."""
+    """`reading[cohort, bit]` estimates a load: the share of the cohort that truly sets the bit."""
 
     def __init__(self, tally: Tally, channel: Channel) -> None:
         if not tally.total:
@@ -19,12 +19,21 @@ class Cells:
         seen = tally.reports > 0
         self.cohorts = tally.cohorts[seen]
         self.total = tally.total
-        self.reports = np.repeat(tally.reports[seen], tally.ones.shape[1]).astype(np.float64)
+        self.reports = tally.reports[seen, None].astype(np.float64)
         self.p, self.q, self.gap = float(channel.p), float(channel.q), float(channel.gap)
-        self.reading: Floats = (tally.ones[seen].ravel() / self.reports - self.p) / self.gap
+        self.reading: Floats = (tally.ones[seen] / self.reports - self.p) / self.gap
         # The variance that one client adds to a cell: `floor`, and `slope` more if it sets the bit.
         self.floor = max(self.p * (1 - self.p), 0.01 / self.total) / self.gap**2
         self.slope = max(self.q * (1 - self.q), 0.01 / self.total) / self.gap**2 - self.floor
+
+    @property
+    def effective_cohorts(self) -> float:
+        """How many cohorts of equal size would average as well as these."""
+        return float(self.total**2 / np.sum(self.reports**2))
+
+    def average(self, by_cohort: Floats) -> float:
+        """Over all clients, of a column with a row for each cohort."""
+        return float(np.sum(by_cohort * self.reports) / self.total)
 
     def variance(self, load: Floats) -> Floats:
         """Of the readings about the whole crowd's loads: noise, and who fell in which cohort."""

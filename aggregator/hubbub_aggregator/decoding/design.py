@@ -71,26 +71,27 @@ class Matrix:
         if hashes > 1:
             self.rows.eliminate_zeros()
         self._columns = self.rows.T
-        self.hashes = hashes
-        self.hit_rates = np.tile(self._hit_rates(cohorts, bits), cohorts)
+        self.shape, self.hashes = (cohorts, bits), hashes
+        self.hit_rates = self._hit_rates()
 
     def __len__(self) -> int:
         return len(self.twins)
 
     def spread(self, by_row: Floats) -> Floats:
         """For each cell, the sum over the rows that set it."""
-        return np.asarray(self._columns @ by_row.astype(np.float32), np.float64)
+        sums = self._columns @ by_row.astype(np.float32)
+        return np.asarray(sums, np.float64).reshape(self.shape)
 
     def gather(self, by_cell: Floats) -> Floats:
         """For each row, the sum over its cells."""
-        return np.asarray(self.rows @ by_cell.astype(np.float32), np.float64)
+        return np.asarray(self.rows @ by_cell.astype(np.float32).ravel(), np.float64)
 
-    def _hit_rates(self, cohorts: int, bits: int) -> Floats:
+    def _hit_rates(self) -> Floats:
         """The chance that a value which is not on the list sets each bit."""
-        hits = self.spread(np.ones(len(self))).reshape(cohorts, bits).sum(axis=0)
+        (cohorts, bits), hits = self.shape, self.spread(np.ones(len(self))).sum(axis=0)
         if np.all(self.twins == 1) and len(self) == bits and np.all(hits == cohorts):
             return np.zeros(bits)  # a bit for each candidate: a map with no hashing
-        # Some hashes favour some bits, as a byte modulo 100 does. Believe what chance cannot explain.
+        # A hash may favour some bits, as a byte modulo 100 does. Believe what is beyond chance.
         even = hits.mean()
         unevenness = np.sum((hits - even) ** 2) / even
         by_chance = bits + 6 * np.sqrt(2 * bits)

@@ -12,24 +12,25 @@ POWER = 0.8
 
 
 def detect(p_values: Floats) -> NDArray[np.bool_]:
-    """The step-up procedure of Benjamini and Hochberg (1995)."""
+    """The step-up procedure of Benjamini and Hochberg (1995), with each step taken one rank late.
+
+    That keeps the false share of detections under the level when many periods are pooled, too.
+    """
     ordered = np.sort(p_values[p_values <= LEVEL])
-    passing = ordered[ordered <= LEVEL * np.arange(1, len(ordered) + 1) / len(p_values)]
+    passing = ordered[ordered <= LEVEL * np.arange(len(ordered)).clip(1) / len(p_values)]
     return p_values <= passing.max(initial=-1)
 
 
-def upper_tail(score: Floats, skewness: Floats) -> Floats:
+def upper_tail(score: Floats, skewness: float) -> Floats:
     """The chance of at least this many standard errors, in a Poisson count of this skewness."""
-    mean = np.maximum(skewness, 1e-4) ** -2
+    mean = max(skewness, 1e-3) ** -2
     tail: Floats = ndtr(-score)
-    small = (tail < LEVEL) & (
-        skewness > 1e-3
-    )  # the others decide nothing, or are as good as normal
-    tail[small] = gammainc((mean + score * np.sqrt(mean))[small], mean[small])
+    small = tail < LEVEL  # the others decide nothing
+    tail[small] = gammainc(mean + score[small] * np.sqrt(mean), mean)
     return tail
 
 
 def smallest_detectable(std_error: float, candidates: int, detected: int = 0) -> float:
     """The share that is detected four times in five, given the standard error of an absent value."""
-    level = LEVEL * min(1, (detected + 1) / max(1, candidates))
+    level = LEVEL * min(1, max(1, detected) / max(1, candidates))
     return min(1.0, float(std_error * (ndtri(POWER) - ndtri(level))))

@@ -35,20 +35,19 @@ class Posterior:
 class Shrinker:
     """Keeps its prior between calls, so that slightly changed evidence costs few steps."""
 
-    def __init__(self, total: Total) -> None:
-        self._total = total
+    def __init__(self) -> None:
         self._grid: Floats | None = None  # log(share) at each bump
         self._log_weights = np.zeros(_BUMPS + 1)  # the spike's comes first
         self._bend_variance = np.zeros(_BUMPS - 2)
         self._tilt = 0.0  # the Lagrange multiplier that holds the shares to their total
 
-    def shrink(self, evidence: Evidence, steps: int = 40) -> Posterior:
+    def shrink(self, evidence: Evidence, total: Total, steps: int = 40) -> Posterior:
         bins = _Bins(evidence)
         centres, widths, spacing = self._place_bumps(bins)
         table = _Table(bins, centres, widths, self._tilt)
         mean = table.moments(self._log_weights)[1]
         for _ in range(steps):
-            covariance = self._improve(table, bins.sizes, spacing)
+            covariance = self._improve(table, bins.sizes, spacing, total)
             table = _Table(bins, centres, widths, self._tilt)
             before, (chances, mean, variance) = mean, table.moments(self._log_weights)
             if np.max((mean - before) ** 2 / bins.variance) < 1e-5:
@@ -79,7 +78,7 @@ class Shrinker:
         centres = np.append(0, np.exp(grid))
         return centres, _WIDTH * spacing * centres, spacing
 
-    def _improve(self, table: "_Table", sizes: Floats, spacing: float) -> Floats:
+    def _improve(self, table: "_Table", sizes: Floats, spacing: float, total: Total) -> Floats:
         """One Newton step for the weights and the tilt. Returns the log-weights' covariance."""
         start, count = self._log_weights, sizes.sum()
         chances, mean, variance = table.moments(start)
@@ -101,7 +100,7 @@ class Shrinker:
         response = covariance @ pull
         spread = sizes @ variance + pull @ response
         free = sizes @ mean + response @ gradient + self._tilt * spread
-        turn = (free - self._total(free, spread)) / spread - self._tilt
+        turn = (free - total(free, spread)) / spread - self._tilt
         step = covariance @ gradient - response * turn
 
         def merit(log_weights: Floats) -> float:

@@ -16,7 +16,7 @@ from hubbub_client.scheme import Scheme
 def decode_slots(tally: Tally, scheme: Scheme) -> Estimates:
     """Estimate the share of each of `scheme.domain.slots`. The shares sum to one."""
     cells = Cells(tally, scheme.channel)
-    total, reading, ones = cells.total, cells.reading, tally.ones.sum(axis=0)
+    total, reading, ones = cells.total, cells.reading[0], tally.ones.sum(axis=0)
     null = np.full(len(reading), cells.floor / total)
     evidence = Evidence(reading, null, cells.slope / total)
     p_values = betainc(ones, total - ones + 1, cells.p)
@@ -24,7 +24,7 @@ def decode_slots(tally: Tally, scheme: Scheme) -> Estimates:
         evidence = Evidence(np.append(reading, 1 - reading), np.tile(null, 2), evidence.slope)
         p_values = np.append(p_values, betainc(total - ones, ones + 1, 1 - cells.q))
     detected = detect(p_values)
-    posterior = Shrinker(lambda mean, variance: 1).shrink(evidence)
+    posterior = Shrinker().shrink(evidence, lambda reading, variance: 1)
     share = onto_simplex(posterior.mean)
     low, high = intervals(share, evidence, posterior, detected)
     return Estimates(

@@ -1,0 +1,87 @@
+"""How cells and candidates tell each other what they know, without hearing their own echo."""
+
+from typing import Protocol
+
+import numpy as np
+
+from hubbub_aggregator.decoding.background import Verdict
+from hubbub_aggregator.decoding.design import Matrix
+from hubbub_aggregator.decoding.evidence import Floats
+
+
+class Messages(Protocol):
+    """`step` is how far to move from the old messages to the new: below 1, it damps swings."""
+
+    expected: Floats  # each cell's load, as it would be fitted had the cell itself not been seen
+    blur: Floats  # the variance of that
+
+    def to_candidates(self, verdict: Verdict, step: float) -> tuple[Floats, Floats]:
+        """Each candidate's reading, and its precision."""
+
+    def to_cells(self, share: Floats, gain: Floats, step: float) -> None:
+        """Take in each candidate's estimate, and how fast that moves with its reading."""
+
+
+class Pooled:
+    """One message a cell and one a candidate: approximate message passing (Rangan, 2011).
+
+    Right when a candidate has many cells, so that no one of them sways it much.
+    """
+
+    def __init__(self, matrix: Matrix) -> None:
+        self._matrix = matrix
+        self._scale = 1.0  # of the scores, which grow as the fit improves
+        self._share = self._anchor = self._precision = np.zeros(len(matrix))
+        self.expected = self.blur = self._score = np.zeros(matrix.shape)
+
+    def to_candidates(self, verdict: Verdict, step: float) -> tuple[Floats, Floats]:
+        old_scale, self._scale = self._scale, verdict.weight.mean()
+        self._score = _toward(self._score * (self._scale / old_scale), verdict.score, step)
+        self._anchor = _toward(self._anchor, self._share, step)
+        self._precision = self._matrix.gather(verdict.weight * verdict.contrast)
+        return self._anchor + self._matrix.gather(self._score) / self._precision, self._precision
+
+    def to_cells(self, share: Floats, gain: Floats, step: float) -> None:
+        self._share = share
+        self.blur = self._matrix.spread(gain / self._precision)
+        self.expected = self._matrix.spread(share) - self.blur * self._score
+
+
+class Paired:
+    """A message for each candidate and cell that meet: Gaussian belief propagation.
+
+    Several times the work, but right even for a candidate with one cell.
+    """
+
+    def __init__(self, matrix: Matrix) -> None:
+        self._matrix = matrix
+        self._cell = matrix.rows.indices.astype(np.intp)
+        self._row = np.repeat(np.arange(len(matrix)), np.diff(matrix.rows.indptr))
+        self._mean = self._variance = self._said = self._sureness = np.zeros(len(self._cell))
+        self._precision = np.zeros(len(matrix))
+        self.expected = self.blur = np.zeros(matrix.shape)
+
+    def to_candidates(self, verdict: Verdict, step: float) -> tuple[Floats, Floats]:
+        variance = 1 / (verdict.weight * verdict.contrast)
+        self._said = self._mean + (verdict.score * variance).take(self._cell)
+        self._sureness = 1 / (variance.take(self._cell) - self._variance)
+        self._precision = np.bincount(self._row, self._sureness)
+        return np.bincount(
+            self._row, self._sureness * self._said
+        ) / self._precision, self._precision
+
+    def to_cells(self, share: Floats, gain: Floats, step: float) -> None:
+        sureness = self._precision / gain.clip(1e-9, 0.99)
+        variance = 1 / (sureness[self._row] - self._sureness)
+        mean = share[self._row]
+        mean += (mean - self._said) * variance * self._sureness
+        self._mean = _toward(self._mean, mean, step)
+        self._variance = _toward(self._variance, variance, step)
+        self.expected, self.blur = self._by_cell(self._mean), self._by_cell(self._variance)
+
+    def _by_cell(self, by_pair: Floats) -> Floats:
+        return np.bincount(self._cell, by_pair, self.blur.size).reshape(self.blur.shape)
+
+
+def _toward(old: Floats, new: Floats, step: float) -> Floats:
+    return old + step * (new - old)
