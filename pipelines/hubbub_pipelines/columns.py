@@ -63,7 +63,7 @@ def check_schema(schema: pa.Schema) -> None:
         found = schema.field(name).type
         values = found.value_type if pa.types.is_dictionary(found) else found
         if not fits(values) and not pa.types.is_null(values):
-            raise HubbubError(f"its column {name!r} holds {found}, and should hold {described}")
+            raise HubbubError(f"has {found} in its column {name!r}, which takes {described}")
 
 
 def days(column: pa.Array) -> NDArray[np.int32]:

@@ -57,6 +57,11 @@ class Counts:
     inputs: list[Input] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
+    @property
+    def one_secret(self) -> bool:
+        """Whether `epsilon_permanent` holds for all these reports."""
+        return all(source.one_secret for source in self.inputs)
+
 
 def write_counts(where: Any, counts: Counts) -> None:
     """Write to a path or an open file."""

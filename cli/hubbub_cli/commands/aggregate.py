@@ -1,0 +1,119 @@
+import itertools
+import logging
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from hubbub_cli import console, options
+from hubbub_client import Registry
+
+if TYPE_CHECKING:
+    from hubbub_pipelines.results import Results
+
+_MAX_REJECTED = 0.01
+_MOST_NOTES = 5
+
+
+class _WithBeamOptions(click.Command):
+    """Click would take whatever follows `--` for more inputs."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        own = list(itertools.takewhile("--".__ne__, args))
+        beam_options = args[len(own) + 1 :]
+        rest = super().parse_args(ctx, own)
+        ctx.params["beam_options"] = beam_options
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- BEAM OPTIONS]"]
+
+
+def _share(context: click.Context, option: click.Parameter, share: float) -> float:
+    if not 0 <= share <= 1:  # click.FloatRange lets NaN through
+        raise click.BadParameter(f"{share} is not a share from 0 to 1")
+    return share
+
+
+@click.command("aggregate", cls=_WithBeamOptions)
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@options.registry
+@options.out_folder
+@click.option(
+    "--skip-bad-files",
+    is_flag=True,
+    help="Leave out whole any file that cannot be read exactly, and list it in the manifest.",
+)
+@click.option(
+    "--max-rejected",
+    default=_MAX_REJECTED,
+    callback=_share,
+    metavar="SHARE",
+    help="Fail if more than this share of the rows is malformed.",
+)
+def command(
+    inputs: Sequence[str],
+    registry: Registry,
+    out: Path,
+    skip_bad_files: bool,
+    max_rejected: float,
+    beam_options: Sequence[str],
+) -> None:
+    """Count reports, and estimate each value's share.
+
+    An INPUT is a Parquet file, a folder or a glob, here or on any of Beam's file systems. Options
+    after -- go to Beam. For a Dask cluster, they are:
+
+    \b
+      -- --runner=DaskRunner --dask_client_address=tcp://HOST:8786
+    """
+    from hubbub_cli.publishing import check_out, publish
+
+    check_out(out)
+    results = run_job(
+        inputs,
+        registry,
+        beam_options,
+        shared_folder=out,
+        skip_bad_files=skip_bad_files,
+        max_rejected=max_rejected,
+    )
+    publish(results, registry, out)
+
+
+def run_job(
+    inputs: Iterable[str | Path],
+    registry: Registry,
+    beam_options: Sequence[str] = (),
+    *,
+    shared_folder: Path | None = None,
+    skip_bad_files: bool = False,
+    max_rejected: float = _MAX_REJECTED,
+) -> "Results":
+    """Run the Beam job, with progress and notes on stderr."""
+    # Beam warns of missing cloud libraries as it is imported, and repeats errors with their traces.
+    logging.basicConfig(level=logging.ERROR, format="%(name)s: %(message)s")
+    logging.getLogger("apache_beam.runners.common").setLevel(logging.CRITICAL)
+    from hubbub_pipelines.inputs import find_inputs
+    from hubbub_pipelines.job import aggregate
+    from hubbub_pipelines.runners import Runner
+
+    runner = Runner(beam_options)
+    with console.progress("Finding the files"):
+        found = find_inputs(inputs, skip_bad_files=skip_bad_files)
+    results = aggregate(
+        found,
+        registry,
+        runner,
+        shared_folder=shared_folder,
+        skip_bad_files=skip_bad_files,
+        max_rejected=max_rejected,
+        bar=console.progress,
+    )
+    left_out = [*found.skipped, *found.ignored.items()]
+    for path, reason in left_out[:_MOST_NOTES]:
+        console.note(f"Left out {path}: {reason}")
+    if len(left_out) > _MOST_NOTES:
+        console.note(f"Left out {len(left_out) - _MOST_NOTES:,} more files")
+    return results

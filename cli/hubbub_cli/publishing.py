@@ -1,0 +1,37 @@
+"""Writing a job's results to `--out`, and showing them in the terminal."""
+
+from pathlib import Path
+
+import pyarrow.parquet as pq
+
+from hubbub_cli import console
+from hubbub_cli.findings import Truth
+from hubbub_cli.pages.report import render_report
+from hubbub_cli.summary import print_results
+from hubbub_client import Registry
+from hubbub_pipelines.counts import write_counts
+from hubbub_pipelines.outputs import MANIFEST, refuse_foreign, replacing
+from hubbub_pipelines.results import Results
+from hubbub_pipelines.spreadsheet import write_csv
+from hubbub_pipelines.stamps import stamp
+
+FILES = ("estimates.parquet", "estimates.csv", "counts.parquet", "report.html")
+
+
+def check_out(out: Path) -> None:
+    """Refuse before the work what `publish` would refuse after it."""
+    refuse_foreign(out, [*FILES, MANIFEST])
+
+
+def publish(results: Results, registry: Registry, out: Path, truth: Truth | None = None) -> None:
+    """A simulation gives `truth`, which is shown beside the estimates."""
+    estimates, manifest, counts = results
+    with console.progress("Writing the results"), replacing(out, FILES, manifest) as draft:
+        table_file, csv_file, counts_file, page_file = (draft / name for name in FILES)
+        stamped = estimates.replace_schema_metadata(stamp("estimates"))
+        pq.write_table(stamped, table_file, write_page_checksum=True)
+        write_csv(estimates, csv_file)
+        write_counts(counts_file, counts)
+        page_file.write_text(render_report(estimates, manifest, registry, truth), encoding="utf-8")
+    print_results(estimates, manifest, truth)
+    console.note(f"Wrote the results to {out}. Open {out / 'report.html'} for the charts.")

@@ -1,0 +1,30 @@
+"""From an Arrow table of reports to estimates, with no Beam and no files.
+
+>>> tallies = tally_reports(table, registry)
+>>> decode_tallies(tallies, registry, {"homepage": ["a.org", "b.org"]}).estimates
+"""
+
+from hubbub_client import Registry
+from hubbub_pipelines.counts import Counts
+from hubbub_pipelines.rejections import MAX_REJECTED, refuse_many_rejected
+from hubbub_pipelines.results import Candidates, Results, decode_counts
+from hubbub_pipelines.sums import Tallies
+from hubbub_pipelines.tallying import tally_reports
+
+__all__ = ["decode_tallies", "tally_reports"]
+
+
+def decode_tallies(
+    tallies: Tallies,
+    registry: Registry,
+    candidates: Candidates | None = None,
+    *,
+    one_secret: bool = False,
+    max_rejected: float = MAX_REJECTED,
+) -> Results:
+    """Decode every metric and period. `candidates`, by metric, stand in for the registry's files.
+
+    `epsilon_permanent` is stated only if you vouch that each client keeps `one_secret`.
+    """
+    refuse_many_rejected(tallies.rejected, tallies.read, max_rejected)
+    return decode_counts(Counts(tallies), registry, candidates, one_secret=one_secret)

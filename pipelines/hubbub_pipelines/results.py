@@ -1,0 +1,227 @@
+"""Decoding tallies into the table of estimates and the manifest."""
+
+import functools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from hubbub_aggregator.decoding.metric import MetricDecoder
+from hubbub_aggregator.estimates import Decoded
+from hubbub_client import HubbubError, Metric, Registry
+from hubbub_client.domains import Strings
+from hubbub_pipelines import rejections
+from hubbub_pipelines.counts import Counts
+from hubbub_pipelines.listing import listed
+from hubbub_pipelines.progress import Advance
+from hubbub_pipelines.stamps import FORMAT_VERSION
+from hubbub_pipelines.sums import Series, Sums, Tallies
+from hubbub_pipelines.tables import read_candidates
+
+Candidates = Mapping[str, Sequence[str]]
+
+
+SCHEMA = pa.schema(
+    {
+        "metric": pa.string(),
+        "period": pa.date32(),
+        "value": pa.string(),
+        "reports": pa.int64(),
+        **dict.fromkeys(["share", "count", "low", "high", "unbiased", "std_error"], pa.float64()),
+        "detected": pa.bool_(),
+        "epsilon_report": pa.float64(),
+        "epsilon_permanent": pa.float64(),
+    }
+)
+
+# A period is a stray if it has fewer reports than this, and than this part of the largest's.
+STRAY_REPORTS, STRAY_PART = 100, 1000
+
+UNKNOWN_METRIC = "the registry has no such metric"
+UNKNOWN_SCHEME = "the registry has another scheme for this metric"
+NO_CANDIDATES = "the metric has no `candidates` list"
+STRAY_PERIOD = "a stray period, with too few reports"
+UNSCREENED = "malformed reports were counted before the scheme was known; aggregate them again"
+
+
+@dataclass
+class Decoding:
+    """The estimates of some tallies, and those tallies' entries for the manifest."""
+
+    tallies: Tallies
+    estimates: pa.Table
+    metrics: dict[str, Any] = field(default_factory=dict)
+    not_decoded: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Results(NamedTuple):
+    estimates: pa.Table
+    manifest: dict[str, Any]
+    counts: Counts
+
+
+def load_candidates(metrics: Iterable[Metric]) -> dict[str, Sequence[str]]:
+    """Read each metric's list, and refuse now any that the decoder would refuse later."""
+    read, lists = functools.cache(read_candidates), {}
+    for metric in metrics:
+        if metric.candidates is not None:
+            try:
+                lists[metric.name] = read(metric.candidates)
+                MetricDecoder(metric.scheme, lists[metric.name])
+            except OSError as error:
+                cause = f"{metric.candidates}: {error.strerror or error}"
+                raise HubbubError(f"{cause} (the candidates of {metric.name})") from None
+            except HubbubError as error:
+                raise HubbubError(f"{error} (the candidates of {metric.name})") from None
+    return dict(lists)
+
+
+def decode_counts(
+    counts: Counts,
+    registry: Registry,
+    candidates: Candidates | None = None,
+    *,
+    one_secret: bool,
+    advance: Advance = lambda reports: None,
+) -> Results:
+    """Decode in this process. `candidates`, by metric, stand in for the registry's files."""
+    given = {registry[name].name: values for name, values in (candidates or {}).items()}
+    tallies = rejections.screened(counts.tallies, registry)
+    known = (series for series, _ in tallies.items() if rejections.known_scheme(registry, series))
+    lists = load_candidates(registry[it.metric] for it in known if it.metric not in given) | given
+    part = decode_series(tallies, registry, lists, one_secret, advance)
+    return combine([part], counts, registry)
+
+
+def decode_series(
+    tallies: Tallies, registry: Registry, candidates: Candidates, one_secret: bool, advance: Advance
+) -> Decoding:
+    """Decode screened tallies, each metric of which has all its periods here."""
+    part, tables = Decoding(tallies, SCHEMA.empty_table()), []
+    for series, sums in tallies.items():
+        periods = dict(sums.periods())
+        reasons = _obstacles(series, periods, registry, candidates)
+        for period, reason in reasons.items():
+            reports = int(periods.pop(period).reports.sum())
+            where = {"metric": series.metric, "scheme": series.scheme, "period": str(period)}
+            part.not_decoded.append({**where, "reports": reports, "reason": reason})
+            advance(reports)
+        if not periods:
+            continue
+        metric = registry[series.metric]
+        decoder = MetricDecoder(metric.scheme, candidates.get(metric.name))
+        decoded = {}
+        for period, cells in periods.items():
+            decoded[period] = decoder.decode(cells.tally(metric.scheme.bits))
+            advance(decoded[period].estimates.reports)
+        permanent = metric.epsilon_permanent if one_secret and metric.scheme.memoized else None
+        epsilons = {"epsilon_report": metric.epsilon_report, "epsilon_permanent": permanent}
+        tables.append(_table(metric.name, decoded, epsilons))
+        part.metrics[metric.name] = {
+            "kind": metric.scheme.kind,
+            "description": metric.description,
+            "scheme": series.scheme,
+            "periods": {str(period): _facts(it, epsilons) for period, it in decoded.items()},
+        }
+    part.estimates = pa.concat_tables(tables or [part.estimates])
+    return part
+
+
+def combine(parts: Iterable[Decoding], sources: Counts, registry: Registry) -> Results:
+    """Join the decodings of different metrics. Only the files are taken from `sources`."""
+    parts = sorted(parts, key=lambda part: list(part.metrics))
+    tallies = Tallies()
+    for part in parts:
+        tallies.update(part.tallies)
+    metrics = {name: entry for part in parts for name, entry in part.metrics.items()}
+    not_decoded = [entry for part in parts for entry in part.not_decoded]
+    not_decoded.sort(key=lambda entry: tuple(entry.values()))
+    if not metrics:
+        raise HubbubError(_nothing_decoded(not_decoded, tallies, registry))
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "reports_read": tallies.read,
+        "reports_counted": tallies.counted,
+        "rejected": dict(sorted(tallies.rejected.items())),
+        "metrics": metrics,
+        "not_decoded": not_decoded,
+        "files_without_checksums": sum(not source.checksums for source in sources.inputs),
+        "skipped_files": [skipped._asdict() for skipped in sources.skipped],
+        "inputs": [source._asdict() for source in sources.inputs],
+    }
+    estimates = pa.concat_tables(part.estimates for part in parts)
+    return Results(estimates, manifest, Counts(tallies, sources.inputs, sources.skipped))
+
+
+def _obstacles(
+    series: Series, periods: Mapping[date, Sums], registry: Registry, candidates: Candidates
+) -> dict[date, str]:
+    """The periods that are not to be decoded, and why."""
+    scheme = rejections.known_scheme(registry, series)
+    if scheme is None:
+        return dict.fromkeys(
+            periods, UNKNOWN_SCHEME if series.metric in registry else UNKNOWN_METRIC
+        )
+    if isinstance(scheme.domain, Strings) and series.metric not in candidates:
+        return dict.fromkeys(periods, NO_CANDIDATES)
+    totals = {period: int(sums.reports.sum()) for period, sums in periods.items()}
+    largest, reasons = max(totals.values()), {}
+    for period, reports in totals.items():
+        if reports < STRAY_REPORTS and reports * STRAY_PART < largest:
+            reasons[period] = STRAY_PERIOD
+        elif rejections.hides_row_faults(scheme, periods[period]):
+            reasons[period] = UNSCREENED
+    return reasons
+
+
+def _table(name: str, periods: Mapping[date, Decoded], epsilons: Mapping[str, Any]) -> pa.Table:
+    sizes = [len(decoded.values) for decoded in periods.values()]
+    found = [decoded.estimates for decoded in periods.values()]
+    columns: dict[str, Any] = {
+        column: np.concatenate([getattr(estimates, column) for estimates in found])
+        for column in ("share", "low", "high", "unbiased", "std_error", "detected")
+    }
+    columns["reports"] = np.repeat([estimates.reports for estimates in found], sizes)
+    columns["count"] = columns["share"] * columns["reports"]
+    columns["period"] = np.array(list(periods), "datetime64[D]").repeat(sizes)
+    columns["value"] = [value for decoded in periods.values() for value in decoded.values]
+    arrays = {
+        key: pa.array(it, SCHEMA.field(key).type, from_pandas=True) for key, it in columns.items()
+    }
+    for key, constant in {"metric": name, **epsilons}.items():
+        arrays[key] = pa.repeat(pa.scalar(constant, SCHEMA.field(key).type), sum(sizes))
+    return pa.table(arrays, schema=SCHEMA)
+
+
+def _facts(decoded: Decoded, epsilons: Mapping[str, Any]) -> dict[str, Any]:
+    estimates = decoded.estimates
+    shares = {
+        "smallest_detectable_share": estimates.smallest_detectable_share,
+        "share_not_on_list": estimates.share_not_on_list,
+    }
+    finite = {key: float(share) if math.isfinite(share) else None for key, share in shares.items()}
+    return {"reports": int(estimates.reports), **epsilons, **finite, **decoded.summaries}
+
+
+def _nothing_decoded(entries: list[dict[str, Any]], tallies: Tallies, registry: Registry) -> str:
+    if not tallies.read:
+        return "nothing was decoded: there are no reports"
+    found: dict[tuple[str, str, str], int] = {}
+    for entry in entries:
+        key = entry["metric"], entry["scheme"], entry["reason"]
+        found[key] = found.get(key, 0) + entry["reports"]
+    lines = [
+        f"metric {metric[:80]}, scheme {scheme[:80]} ({reports:,} reports): {reason}"
+        for (metric, scheme, reason), reports in sorted(found.items(), key=lambda item: -item[1])
+    ]
+    lines += [f"{rows:,} rows rejected: {reason}" for reason, rows in tallies.rejected.items()]
+    seen = {metric for metric, _, _ in found}
+    expected = [
+        f"metric {name}, scheme {registry[name].scheme.fingerprint}"
+        for name in sorted(registry, key=lambda name: name not in seen)
+    ]
+    return f"nothing was decoded. Found:{listed(lines)}\nThe registry expects:{listed(expected)}"
