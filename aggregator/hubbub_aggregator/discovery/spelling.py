@@ -1,0 +1,105 @@
+"""A guess at a string's next symbol, learned only from the strings found so far."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hubbub_aggregator.discovery.tree import Floats, Symbols
+from hubbub_client.bulk import Indexes
+from hubbub_client.prefixes import Prefixes
+
+Keys = NDArray[np.int64]
+
+# From vague to precise: how many symbols before, and whether the distance to the end must match.
+_CONTEXTS = ((0, False), (1, False), (0, True), (2, False), (1, True), (3, False), (3, True))
+_MEMORY = 3
+_START = 255  # stands for the symbols before the first
+_DOUBTS = 2.0 ** np.arange(0, 9)
+_MOST_EXAMPLES = 4096
+
+
+class _Table(NamedTuple):
+    """In a known context, chances become `kept` × those of the vaguer context + `added`."""
+
+    keys: Keys
+    kept: NDArray[np.float32]
+    added: NDArray[np.float32]
+
+
+class Spelling:
+    """Interpolated counts, as in Witten–Bell smoothing. A kind of context is trusted only as far
+    as it predicts each example from the others, so random strings teach it nothing."""
+
+    def __init__(self, domain: Prefixes, strings: Sequence[bytes]) -> None:
+        self._radix = domain.radix
+        sizes = np.array([len(string) for string in strings], np.intp)
+        seen = np.bincount(sizes, minlength=domain.lengths.stop)[domain.lengths]
+        near = np.convolve(seen, [1, 2, 3, 2, 1])[2:-2] / 9
+        weights = (seen + near) / 2 + (4 + len(strings) / 8) / len(seen)
+        self.length_costs = np.zeros(domain.lengths.stop)
+        self.length_costs[domain.lengths] = -np.log(weights / weights.sum())
+
+        situations, symbols = (each[:_MOST_EXAMPLES] for each in _examples(strings))
+        chances = np.full(len(symbols), 1 / self._radix)
+        self._tables: list[tuple[int, _Table]] = []
+        for mask in map(_mask, _CONTEXTS if strings else ()):
+            keys, rows = np.unique(situations & mask, return_inverse=True)
+            counts = np.zeros((len(keys), self._radix))
+            np.add.at(counts, (rows, symbols), 1)
+            totals, kinds = counts.sum(axis=1), np.count_nonzero(counts, axis=1)
+            others = counts[rows, symbols] - 1
+            escapes = _DOUBTS[:, None] * np.maximum(1, kinds[rows] - (others == 0))
+            left_out = (others + escapes * chances) / (totals[rows] - 1 + escapes)
+            best = np.log(left_out).sum(axis=1).argmax()
+            chances, escape = left_out[best], _DOUBTS[best] * kinds
+            kept, added = escape / (totals + escape), counts / (totals + escape)[:, None]
+            table = _Table(keys, kept.astype(np.float32), added.astype(np.float32))
+            self._tables.append((mask, table))
+
+    def next_costs(self, lengths: Indexes, prefixes: Symbols) -> NDArray[np.float32]:
+        """[prefix, symbol]: minus the logarithm of the chance that this symbol comes next."""
+        before = np.full((len(prefixes), _MEMORY), _START, np.uint8)
+        depth = prefixes.shape[1]
+        before[:, max(0, _MEMORY - depth) :] = prefixes[:, -_MEMORY:]
+        return self._costs(_situations(before, lengths - depth))
+
+    def costs(self, strings: Sequence[bytes]) -> Floats:
+        """A row for each string: the cost of its length, then of each symbol, then zeros."""
+        lengths = np.array([len(string) for string in strings], np.intp)
+        situations, symbols = _examples(strings)
+        costs = np.zeros((len(strings), len(self.length_costs)))
+        costs[:, 0] = self.length_costs[lengths]
+        spelled = np.arange(costs.shape[1] - 1) < lengths[:, None]
+        costs[:, 1:][spelled] = self._costs(situations)[np.arange(len(symbols)), symbols]
+        return costs
+
+    def _costs(self, situations: Keys) -> NDArray[np.float32]:
+        chances = np.full((len(situations), self._radix), 1 / self._radix, np.float32)
+        for mask, table in self._tables:
+            keys = situations & mask
+            rows = np.searchsorted(table.keys, keys).clip(max=len(table.keys) - 1)
+            known = np.flatnonzero(table.keys[rows] == keys)
+            rows = rows[known]
+            chances[known] = chances[known] * table.kept[rows, None] + table.added[rows]
+        return -np.log(chances)
+
+
+def _examples(strings: Sequence[bytes]) -> tuple[Keys, Symbols]:
+    """Every symbol of these strings, and the situation that it came in."""
+    padded = np.frombuffer(b"".join(bytes([_START] * _MEMORY) + each for each in strings), np.uint8)
+    places = np.flatnonzero(padded != _START)
+    left = np.array([left for each in strings for left in range(len(each), 0, -1)], np.intp)
+    return _situations(padded[places[:, None] + np.arange(-_MEMORY, 0)], left), padded[places]
+
+
+def _situations(before: Symbols, left: Indexes) -> Keys:
+    """The last few symbols, a byte each with the latest lowest, and above them how many remain."""
+    packed: Keys = before @ (256 ** np.arange(_MEMORY)[::-1]) + left * 256**_MEMORY
+    return packed
+
+
+def _mask(context: tuple[int, bool]) -> int:
+    symbols, counts_down = context
+    return (1 << 8 * symbols) - 1 | (-1 << 8 * _MEMORY) * counts_down
