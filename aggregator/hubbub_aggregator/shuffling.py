@@ -15,13 +15,14 @@ from scipy.special import betainc
 
 from hubbub_client import HubbubError, Scheme
 from hubbub_client.epsilon import epsilon_reports
+from hubbub_client.limits import MAX_CLIENTS
 
-MAX_CLIENTS = 10**10
 MIN_DELTA = 1e-30
 
 _COHORT_SHARE = 0.1  # of delta, spent on the chance that some cohort is unusually small
 _ROUNDING_SHARE = 1e-4  # of delta, left unspent to cover floating-point error
 _GROUPS = 512
+_LEAST_EPSILON = 1e-6  # nobody needs a smaller one, and huge crowds are slow to price below it
 
 
 def epsilon_shuffled(scheme: Scheme, clients: int, delta: float) -> float:
@@ -49,7 +50,7 @@ def amplified(local: float, clients: int, delta: float) -> float:
     """The epsilon, at this delta, of shuffling this many reports that each have epsilon `local`."""
     clones, weights = _clone_counts(clients - 1, math.exp(-local), delta * _ROUNDING_SHARE)
     fails, holds = 0.0, local
-    while holds - fails > 1e-6 * holds + 1e-15:
+    while holds - fails > 1e-6 * holds and holds > _LEAST_EPSILON:
         middle = (fails + holds) / 2
         enough = weights @ _deltas(local, middle, clones) <= delta * (1 - _ROUNDING_SHARE)
         fails, holds = (fails, middle) if enough else (middle, holds)

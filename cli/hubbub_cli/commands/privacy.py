@@ -1,5 +1,3 @@
-"""`hubbub privacy`."""
-
 import math
 from collections.abc import Callable
 
@@ -9,6 +7,7 @@ from hubbub_cli import console, options, promises
 from hubbub_cli.wording import counted
 from hubbub_client import Metric, Registry
 from hubbub_client.epsilon import rounded_up
+from hubbub_client.limits import MAX_CLIENTS
 
 Figures = dict[str, float | None]
 
@@ -23,7 +22,7 @@ Figures = dict[str, float | None]
 )
 @click.option(
     "--clients",
-    type=click.IntRange(min=1),
+    type=click.IntRange(1, MAX_CLIENTS),
     help="With --delta, also give the epsilon once this many clients' reports are shuffled.",
 )
 @click.option("--delta", type=float, help="The chance that the shuffled epsilon may fail, as 1e-9.")
@@ -70,10 +69,12 @@ def command(
         promises.in_total(registry),
         f"{promises.EPSILON} At ε = {rounded_up(largest)}, {promises.certainty(largest)}.",
         *(f"{promise.title}: {promise.words}" for promise, _ in columns.values()),
-        f"What is not promised: {' '.join(promises.NOT_COVERED)}",
+        "What is not promised:",
     ):
         console.say()
         console.say(paragraph)
+    for limit in promises.NOT_COVERED:
+        console.say(f"- {limit}")
 
 
 def _local(metric: Metric, reports: int) -> Figures:
