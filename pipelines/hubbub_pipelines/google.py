@@ -5,27 +5,27 @@ Strings are never normalised here, because Google's clients hash their bytes as 
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from hubbub_aggregator.decoding.design import Design, require_size
 from hubbub_aggregator.tally import Tally
 from hubbub_client import Channel, HubbubError, limits
 from hubbub_pipelines import cells
 from hubbub_pipelines.columns import byte_rows
+from hubbub_pipelines.progress import Advance
 from hubbub_pipelines.tables import ROW, Table, read_lines
 
-Advance = Callable[[float], None]
-
 _SEPARATORS = ",;\t|"
-_MOST_REPORTS = 10**12  # in one cohort
+_CELLS_AT_ONCE = 2**16
 
 
 class Parameters(NamedTuple):
@@ -70,16 +70,14 @@ def read_parameters(path: Path) -> Parameters:
 
 def read_counts(path: Path, parameters: Parameters) -> Tally:
     """A row for each cohort: its reports, and then the ones in each bit."""
-    lines = read_lines(path)
-    shape = f"a cohort's reports and then its ones in each of k = {parameters.bits} bits"
-    # As floats, because R writes 100000 as 1e+05.
-    counts = _numbers(path, lines, parameters.bits + 1, np.float64, shape)
+    shape = "a cohort's reports, then its ones in each of the k bits"
+    counts = np.concatenate([*_numbers(path, read_lines(path), parameters.bits + 1, shape)])
     if len(counts) != parameters.cohorts:
         cause = f"needs a row for each of m = {parameters.cohorts:,} cohorts"
         raise HubbubError(f"{path}: {cause}, and has {len(counts):,}")
-    whole = (counts == np.floor(counts)) & (counts >= 0) & (counts <= _MOST_REPORTS)
+    whole = _whole(counts, limits.MAX_CLIENTS)
     for sound, cause in (
-        (whole, f"a count that is not a whole number from 0 to {_MOST_REPORTS:,}"),
+        (whole, f"a count that is not a whole number from 0 to {limits.MAX_CLIENTS:,}"),
         (counts <= counts[:, :1], "more ones in a bit than it has reports"),
     ):
         if not sound.all():
@@ -94,7 +92,7 @@ def sum_reports(table: Table, parameters: Parameters, advance: Advance) -> Tally
     ones = np.zeros((parameters.cohorts, bits), np.int64)
     for batch in table.batches():
         numbers = cells.numbers(table, batch, "cohort")
-        known = (numbers == np.floor(numbers)) & (numbers >= 0) & (numbers < parameters.cohorts)
+        known = _whole(numbers, parameters.cohorts - 1)
         cause = f"'cohort' is not a whole number from 0 to m − 1 = {parameters.cohorts - 1}"
         cells.require(table, batch, pa.array(known), cause)
         part = Tally.of(numbers.astype(np.uint16), _packed(table, batch, bits), bits)
@@ -104,19 +102,25 @@ def sum_reports(table: Table, parameters: Parameters, advance: Advance) -> Tally
     return _tally(table.path, reports, ones[:, ::-1])  # the text has the highest bit first
 
 
-def read_map(path: Path, parameters: Parameters) -> tuple[list[str], Design]:
+def read_map(path: Path, parameters: Parameters, advance: Advance) -> tuple[list[str], Design]:
     """A row for each candidate: its string, and then each position as cohort × k + bit + 1."""
     bits, hashes, cohorts, _ = parameters
+    lines, blocks = read_lines(path), []
+    require_size(len(lines), cohorts, hashes)
     names: list[str] = []
-    shape = f"a string and then its m × h = {cohorts * hashes:,} positions"
-    rows = _numbers(path, read_lines(path), cohorts * hashes + 1, np.int32, shape, names)
-    positions = rows[:, 1:].reshape(-1, cohorts, hashes)
-    positions -= 1 + bits * np.arange(cohorts, dtype=np.int32)[:, None]
-    if positions.min() < 0 or positions.max() >= bits:
-        row, cohort, _ = np.argwhere((positions < 0) | (positions >= bits))[0]
-        span = f"{cohort * bits + 1} to {(cohort + 1) * bits}"
-        cause = f"a position for cohort {cohort} outside {span}; was it made with k = {bits}?"
-        raise HubbubError(f"{path}: {names[row][:40]!r} has {cause}")
+    for rows in _numbers(
+        path, lines, cohorts * hashes + 1, "a string, then m × h positions", names
+    ):
+        block = rows[:, 1:].reshape(-1, cohorts, hashes) - (1 + bits * np.arange(cohorts)[:, None])
+        if not (sound := _whole(block, bits - 1)).all():
+            row, cohort, _ = np.argwhere(~sound)[0]
+            span = f"from {cohort * bits + 1} to {(cohort + 1) * bits}"
+            cause = f"a position for cohort {cohort} that is not a whole number {span}"
+            name = names[row - len(rows)][:40]
+            raise HubbubError(f"{path}: {name!r} has {cause}; was it made with k = {bits}?")
+        blocks.append(block.astype(np.uint16))
+        advance(len(rows))
+    positions = np.concatenate(blocks)
     firsts: dict[str, int] = {}
     for row, name in enumerate(names):
         first = firsts.setdefault(name, row)
@@ -148,6 +152,11 @@ def hash_strings(strings: Sequence[str], parameters: Parameters, advance: Advanc
     return Design(positions % bits if bits < 256 else positions, bits)
 
 
+def _whole(numbers: NDArray[np.float64], most: int) -> NDArray[np.bool_]:
+    whole: NDArray[np.bool_] = np.floor(numbers).clip(0, most) == numbers
+    return whole
+
+
 def _tally(path: Path, reports: NDArray[np.int64], ones: NDArray[np.int64]) -> Tally:
     if not len(seen := np.flatnonzero(reports)):
         raise HubbubError(f"{path}: holds no reports")
@@ -173,34 +182,37 @@ def _packed(table: Table, batch: pa.RecordBatch, bits: int) -> NDArray[np.uint8]
 
 
 def _numbers(
-    path: Path,
-    lines: list[str],
-    width: int,
-    kind: DTypeLike,
-    shape: str,
-    names: list[str] | None = None,
-) -> NDArray[Any]:
-    """Parse rows of `width` cells that have no header. `names` collects a first column of text."""
+    path: Path, lines: list[str], width: int, shape: str, names: list[str] | None = None
+) -> Iterator[NDArray[np.float64]]:
+    """Blocks of rows that have `width` cells and no header. `names` collects a first column of text.
+
+    The cells are floats, because R writes 100000 as 1e+05.
+    """
     padding = f"{_SEPARATORS} "
     lines = [line for line in (line.rstrip(padding) for line in lines) if line]
     if not lines:
         raise HubbubError(f"{path}: is empty")
     # Every row ends in a number, so the separator is what comes before that.
     separator = max(_SEPARATORS, key=lines[0].rfind)
-    current = lines[0]
-
-    def tracked() -> Iterator[str]:
-        nonlocal current
-        for current in lines:  # noqa: UP028
-            yield current
-
     converters = None if names is None else {0: lambda name: names.append(name) or 0}
-    try:
-        rows = np.loadtxt(tracked(), kind, None, separator, converters, quotechar='"', ndmin=2)
-        if rows.shape[1] == width:
-            return rows
-        current = lines[0]
-    except ValueError:
-        pass
-    found = f"the row that starts {current[:30]!r} has {current.count(separator) + 1:,} cells"
-    raise HubbubError(f"{path}: each row must be {shape}, as numbers, with no header; {found}")
+
+    def parsed(block: list[str]) -> NDArray[np.float64] | None:
+        with suppress(ValueError):
+            rows = np.loadtxt(block, float, None, separator, converters, quotechar='"', ndmin=2)
+            if rows.shape == (len(block), width):
+                return rows
+        return None
+
+    step = max(1, _CELLS_AT_ONCE // width)
+    for start in range(0, len(lines), step):
+        block = lines[start : start + step]
+        if (rows := parsed(block)) is None:
+            # If each line is sound alone, a quote in one of them ran on into the next.
+            line = next((it for it in block if it.count('"') % 2 or parsed([it]) is None), block[0])
+            found = line.count(separator) + 1
+            fault = "a cell that is not a number" if found == width else f"{found:,}"
+            raise HubbubError(
+                f"{path}: needs no header, and rows of {width:,} cells ({shape}); "
+                f"the row that starts {line[:30]!r} has {fault}"
+            )
+        yield rows

@@ -1,5 +1,3 @@
-"""`hubbub rappor`."""
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -63,10 +61,13 @@ def decode(
     parameters = google.read_parameters(params)
     if candidates:
         values = google.read_strings(candidates)
+        if padded := sum(value != value.strip() for value in values):
+            console.note(f"{candidates}: lines hashed with the spaces at their ends: {padded:,}")
         with console.progress("Hashing candidates", len(values)) as advance:
             design = google.hash_strings(values, parameters, advance)
     elif map_file:
-        values, design = google.read_map(map_file, parameters)
+        with console.progress("Reading the map") as advance:
+            values, design = google.read_map(map_file, parameters, advance)
     if counts:
         tally = google.read_counts(counts, parameters)
     elif reports:
@@ -79,7 +80,9 @@ def decode(
             f"Warning: {counts or reports} has a number of ones that the f, p and q in {params} "
             "cannot explain. If the clients used others, these estimates are wrong."
         )
-    _publish(values, decoding.decode(tally, parameters.channel, design), out)
+    with console.progress("Decoding"):
+        estimates = decoding.decode(tally, parameters.channel, design)
+    _publish(values, estimates, out)
 
 
 def _publish(values: Sequence[str], estimates: "Estimates", out: Path) -> None:
