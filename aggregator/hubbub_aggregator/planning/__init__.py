@@ -1,0 +1,6 @@
+"""What a metric will be able to show, before it ships. docs/planning.md explains the model."""
+
+from hubbub_aggregator.planning.forecast import USUAL_CANDIDATES, Forecast, fewest_clients
+from hubbub_aggregator.planning.sketch import Sketch
+
+__all__ = ["USUAL_CANDIDATES", "Forecast", "Sketch", "fewest_clients"]

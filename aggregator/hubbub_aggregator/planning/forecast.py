@@ -1,0 +1,164 @@
+"""The errors that decoding will give. In plain Python, so that `hubbub plan` starts at once."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+from hubbub_aggregator.power import POWER_SCORE, detection_score, discovery_score
+from hubbub_client import HubbubError, Scheme
+from hubbub_client.domains import Slots
+from hubbub_client.limits import MAX_CLIENTS
+from hubbub_client.prefixes import Prefixes
+
+USUAL_CANDIDATES = 1000
+
+_ROUNDS = 20
+_ROUND_NUMBERS = sorted(
+    {
+        min(digits * 10**power // 100, MAX_CLIENTS)
+        for digits in range(100, 1000)
+        for power in range(13)
+    }
+)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """For one period in which `clients` report.
+
+    >>> Forecast(registry["homepage"].scheme, clients=1_000_000, candidates=500).std_error(0.01)
+
+    `candidates` is the number of strings that clients hold, and slots ignore it. `length` is that
+    of a string to discover, by default the longest. Where the crowd's shape matters, shares are
+    taken to fall off as 1/rank.
+    """
+
+    scheme: Scheme
+    clients: int
+    candidates: int = USUAL_CANDIDATES
+    length: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.clients < 1 or self.candidates < 1:
+            raise HubbubError("a forecast needs at least one client and one candidate")
+        domain = self.scheme.domain
+        if isinstance(domain, Prefixes) and not 1 <= self._characters(domain) <= domain.max_length:
+            raise HubbubError(f"length must be from 1 to max_length, which is {domain.max_length}")
+
+    def std_error(self, share: float = 0) -> float:
+        """Of the `unbiased` estimate of a value with this share."""
+        return math.sqrt(self._variance(share) / self._measuring_cohorts)
+
+    def sum_error(self, slots: int) -> float:
+        """Of the total share of this many slots, such as a marginal, in an even crowd."""
+        part = slots / self.scheme.bits
+        if self.scheme.one_hot:
+            p, gap = float(self.scheme.channel.p), float(self.scheme.channel.gap)
+            outside, inside = slots * p, slots * p + gap
+            variance = (1 - part) * outside * (1 - outside) + part * inside * (1 - inside)
+            return math.sqrt(variance / self.clients) / gap
+        return self.std_error(1 / self.scheme.bits) * math.sqrt(slots * (1 - part))
+
+    @cached_property
+    def smallest_share(self) -> float:
+        """The share that is detected four times in five. Above 1 if no share is."""
+        null = self._variance(0)
+        # The share stands POWER_SCORE of its own errors above the bar, which is a quadratic.
+        bar, growth = self._bar(null), POWER_SCORE**2 * (self._variance(1) - null) / 2
+        spread = POWER_SCORE**2 * null + 2 * growth * bar + growth**2
+        return bar + growth + math.sqrt(max(0, spread))
+
+    @property
+    def crowding(self) -> float:
+        """How many times larger the variance is than it would be with no collisions."""
+        return self._variance(0) * self._looks / self._noise[0]
+
+    def _variance(self, share: float) -> float:
+        return self._null_variance + self._noise[1] * share / self._looks
+
+    @property
+    def _looks(self) -> int:
+        return self.clients * self.scheme.hashes
+
+    @cached_property
+    def _noise(self) -> tuple[float, float]:
+        """The variance that a client adds to a bit's reading, and the further part if it sets it."""
+        p, q = float(self.scheme.channel.p), float(self.scheme.channel.q)
+        return p * (1 - p) / (q - p) ** 2, (1 - q - p) / (q - p)
+
+    @cached_property
+    def _null_variance(self) -> float:
+        scheme, (floor, slope) = self.scheme, self._noise
+        if isinstance(scheme.domain, Slots):
+            return floor / self._looks
+        # Others set a string's bits too, and it is chance how many of them are in each cohort.
+        load = scheme.hashes / scheme.bits
+        known = (floor + load * (slope + 1 - 1 / scheme.cohorts)) / self._looks / (1 - load)
+        # What is misjudged of those others is noise as well, and depends on the noise in turn.
+        variance = known
+        for _ in range(_ROUNDS):
+            blur = variance if not isinstance(scheme.domain, Prefixes) else self._bar(variance) ** 2
+            misjudged = sum(count * _missed(share, blur, variance) for share, count in self._crowd)
+            variance = known + misjudged / (scheme.cohorts * (scheme.bits - scheme.hashes))
+        return variance
+
+    def _bar(self, variance: float) -> float:
+        """The reading at which a value is detected."""
+        domain, error = self.scheme.domain, math.sqrt(variance)
+        if isinstance(domain, Prefixes):
+            return error * discovery_score(domain, self._characters(domain))
+        bar = error * detection_score(self._values, 1)
+        for _ in range(3):  # the more that are detected, the lower the bar
+            detected = sum(count for share, count in self._crowd if share > bar)
+            bar = error * detection_score(self._values, detected)
+        return bar
+
+    @property
+    def _measuring_cohorts(self) -> float:
+        """The part of the cohorts that measure a share: for discovery, those that hold it whole."""
+        domain = self.scheme.domain
+        if not isinstance(domain, Prefixes):
+            return 1
+        length, cohorts = domain.lengths[self._characters(domain) - 1], range(self.scheme.cohorts)
+        return sum(domain.shown(length, cohort) == length for cohort in cohorts) / len(cohorts)
+
+    def _characters(self, domain: Prefixes) -> int:
+        return domain.max_length if self.length is None else self.length
+
+    @property
+    def _values(self) -> int:
+        domain = self.scheme.domain
+        return len(domain.slots) if isinstance(domain, Slots) else self.candidates
+
+    @property
+    def _crowd(self) -> list[tuple[float, int]]:
+        return _zipf(self._values)
+
+
+def fewest_clients(forecast: Callable[[int], Forecast], share: float) -> int | None:
+    """The fewest clients, to three digits, with which this share is detected. None if none do."""
+
+    def enough(clients: int) -> bool:
+        return forecast(clients).smallest_share <= share
+
+    index = bisect_left(_ROUND_NUMBERS, True, key=enough)
+    return _ROUND_NUMBERS[index] if index < len(_ROUND_NUMBERS) else None
+
+
+def _missed(share: float, blur: float, variance: float) -> float:
+    """The squared error in a share: the share itself if it is lost in `blur`, else `variance`."""
+    return variance if share**2 > blur else share**2
+
+
+@lru_cache
+def _zipf(values: int) -> list[tuple[float, int]]:
+    """Shares that fall off as 1/rank, with near ranks pooled: a share, and how many have it."""
+    groups, rank = [], 1
+    while rank <= values:
+        count = min(1 + rank // 8, values - rank + 1)
+        groups.append((1 / (rank + (count - 1) / 2), count))
+        rank += count
+    total = sum(weight * count for weight, count in groups)
+    return [(weight / total, count) for weight, count in groups]
