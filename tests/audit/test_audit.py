@@ -12,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from hubbub_benchmarks.audit.bound import lower_bound
+from hubbub_benchmarks.audit.bound import count_leads, lower_bound
 from hubbub_benchmarks.audit.suspects import suspects
 from hubbub_benchmarks.audit.trials import Trial, audit, plan
 from hubbub_cli.commands.audit import command
@@ -148,12 +148,12 @@ def test_catches_an_unrecorded_value_that_is_sent_without_noise(monkeypatch):
 
 
 def test_the_bound_is_wrong_no_more_often_than_it_says():
-    rng, chances = np.random.default_rng(0), np.array([[0.75], [0.25]])
+    rng, chances = np.random.default_rng(0), [0.75, 0.25]
     wrong = 0
     for _ in range(400):
-        hits = np.zeros((2, 300, 2), np.int32)
-        hits[:, :, 0] = rng.random((2, 300)) < chances
-        wrong += lower_bound(hits, 1, false_alarm_rate=0.05) > math.log(3)
+        hits = np.zeros((300, 2, 2), np.int32)
+        hits[:, :, 0] = rng.random((300, 2)) < chances
+        wrong += lower_bound(count_leads(hits, 1), false_alarm_rate=0.05) > math.log(3)
     assert wrong <= 0.05 * 400
 
 

@@ -8,34 +8,48 @@ import itertools
 import math
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy.special import betaincinv
 
+Leads = NDArray[np.int64]
+"""[sent, x, y, lead]: the clients whose reports of `sent` had so many more ones at x's true bits
+than at y's. The last axis runs from the greatest possible lead down to its negative."""
 
-def lower_bound(hits: NDArray[np.int32], most_hits: int, false_alarm_rate: float) -> float:
-    """Passes the true epsilon with at most the given chance.
 
-    `hits[sent, client, suspect]` counts the ones, from 0 to `most_hits`, at a suspect's true bits
-    in the reports that an independent client made of the value `sent`. The events tried are "x's
-    bits have at least t more ones than y's", for every ordered pair and every t.
+def count_leads(hits: NDArray[np.int32], most_hits: int) -> Leads:
+    """`hits[client, sent, suspect]` counts the ones, up to `most_hits`, at the suspect's bits."""
+    values = hits.shape[1]
+    leads = np.zeros((values, values, values, 2 * most_hits + 1), np.int64)
+    for sent, x, y in np.ndindex(leads.shape[:3]):
+        places = most_hits - hits[:, sent, x] + hits[:, sent, y]
+        leads[sent, x, y] = np.bincount(places, minlength=leads.shape[3])
+    return leads
+
+
+def lower_bound(leads: Leads, false_alarm_rate: float) -> float:
+    """Passes the true epsilon with at most the given chance, if clients are independent.
+
+    The events tried are "x leads y by at least t", for every ordered pair and every t. The rate
+    is split among all of them, so picking the best afterwards is sound.
     """
-    values, clients, _ = hits.shape
-    pairs = list(itertools.permutations(range(values), 2))
-    margins = np.arange(1 - most_hits, most_hits + 1)
-    rate = false_alarm_rate / (2 * len(pairs) * len(margins))
-
-    def events(sent: int, x: int, y: int) -> NDArray[np.intp]:
-        return clients - np.searchsorted(np.sort(hits[sent, :, x] - hits[sent, :, y]), margins)
-
+    at_least = leads.cumsum(axis=3)
+    clients, events = int(at_least[0, 0, 0, -1]), at_least[..., :-1]
+    pairs = list(itertools.permutations(range(len(leads)), 2))
+    rate = false_alarm_rate / (2 * len(pairs) * events.shape[3])
     best = 1.0
     for x, y in pairs:
-        floors = _floor(events(x, x, y), clients, rate)
-        ceilings = 1 - _floor(clients - events(y, x, y), clients, rate)
+        floors = _floor(events[x, x, y], clients, rate)
+        ceilings = 1 - _floor(clients - events[y, x, y], clients, rate)
         best = max(best, (floors / ceilings).max())
     return math.log(best)
 
 
-def _floor(successes: ArrayLike, trials: int, rate: float) -> NDArray[np.float64]:
+def reach(clients: int, values: int, most_hits: int, false_alarm_rate: float) -> float:
+    """The bound that reports with no noise at all would give."""
+    noiseless = most_hits * np.eye(values, dtype=np.int32)[None]
+    return lower_bound(clients * count_leads(noiseless, most_hits), false_alarm_rate)
+
+
+def _floor(successes: NDArray[np.int64], trials: int, rate: float) -> NDArray[np.float64]:
     """The exact (Clopper–Pearson) lower limit of a chance, wrong at no more than this rate."""
-    seen = np.asarray(successes)
-    return np.where(seen > 0, betaincinv(seen, trials - seen + 1, rate), 0.0)
+    return np.where(successes > 0, betaincinv(successes, trials - successes + 1, rate), 0.0)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from hubbub_benchmarks.audit.bound import lower_bound
+from hubbub_benchmarks.audit.bound import count_leads, lower_bound, reach
 from hubbub_benchmarks.audit.suspects import Suspects, suspects
 from hubbub_client import Encoder, Metric
 from hubbub_client.bulk import BulkEncoder, Reports
@@ -17,9 +17,7 @@ FALSE_ALARM_RATE = 1e-9
 """The chance that a whole audit of sound encoders fails, however many metrics it has."""
 
 _MEMOIZED_REPORTS, _OTHER_REPORTS = 40, 2
-_REPORTS_PER_START = (
-    4  # a new Encoder then takes over, so that no cache can stand in for the secret
-)
+_REPORTS_PER_START = 4  # then a new Encoder takes over, so no cache can stand in for the secret
 _REPEAT_EFFORT = 3  # the repeated trial makes at most this many times the reports of the single one
 _BULK_EFFORT = 10
 _BATCH_BITS = 2**21
@@ -82,17 +80,15 @@ def _run(trial: Trial, false_alarm_rate: float, advance: Callable[[float], None]
     tried = suspects(scheme)
     values, most_hits = len(tried.values), trial.reports * scheme.hashes
     encode = _encode_singly if trial.encoder is Encoder else _encode_in_bulk
-    hits = np.empty((values, trial.clients, values), np.int32)
     step = max(1, _BATCH_BITS // (max(scheme.bits, 128) * trial.reports))
+    leads = count_leads(np.empty((0, values, values), np.int32), most_hits)
     for start in range(0, trial.clients, step):
         clients = min(step, trial.clients - start)
-        made = _hits(encode(trial, tried.values, clients), tried)
-        by_client = made.reshape(clients, trial.reports, values, values).sum(axis=1)
-        hits[:, start : start + clients] = by_client.swapaxes(0, 1)
+        hits = _hits(encode(trial, tried.values, clients), tried)
+        leads += count_leads(hits.reshape(clients, -1, values, values).sum(axis=1), most_hits)
         advance(clients / trial.clients)
-    noiseless = np.broadcast_to(most_hits * np.eye(values, dtype=np.int32)[:, None], hits.shape)
-    bound, reach = (lower_bound(each, most_hits, false_alarm_rate) for each in (hits, noiseless))
-    return Finding(trial, bound, reach)
+    most = reach(trial.clients, values, most_hits, false_alarm_rate)
+    return Finding(trial, lower_bound(leads, false_alarm_rate), most)
 
 
 def _encode_singly(trial: Trial, values: list[object], clients: int) -> Reports:

@@ -5,6 +5,7 @@ import statistics
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +16,8 @@ from hubbub_benchmarks.tradeoffs.crowds import Crowd
 from hubbub_benchmarks.tradeoffs.measures import Measures, measure
 from hubbub_benchmarks.tradeoffs.mechanism import Mechanism
 from hubbub_client.limits import MAX_EPSILON_PERMANENT
+
+Built = TypeVar("Built", bound=Mechanism)
 
 MECHANISMS: tuple[type[Mechanism], ...] = (
     schemes.Hubbub,
@@ -36,6 +39,7 @@ class Result:
     clients: int
     clean_up: str
     runs: Sequence[Measures]
+    landmarks_detected: Sequence[float]  # for each of the crowd's landmarks, in what share of runs
     report_bytes: int
     epsilon_after_reports: float
 
@@ -74,7 +78,7 @@ class Sweep:
     def points(self) -> int:
         return len(self.mechanisms) * len(self.epsilons) * len(self.clients)
 
-    def build(self, kind: type[Mechanism], epsilon: float) -> Mechanism:
+    def build(self, kind: type[Built], epsilon: float) -> Built:
         permanent = min(self.permanent_factor * epsilon, MAX_EPSILON_PERMANENT)
         return kind(self.crowd, epsilon, permanent)
 
@@ -110,12 +114,14 @@ class Sweep:
         return pa.Table.from_pylist(rows)
 
     def _result(self, mechanism: Mechanism, clients: int) -> Result:
-        measured = []
+        measured, detected = [], []
         for run in range(self.runs):
             # Every mechanism meets the same clients in a run.
             held = draw_clients(self.crowd.weights, clients, self._rng(clients, run))
             rng = self._rng(clients, run, mechanism.name, float(mechanism.epsilon))
-            measured.append(measure(mechanism.answer(held, rng), held / clients, self.top, rng))
+            answer = mechanism.answer(held, rng)
+            measured.append(measure(answer, held / clients, self.top, rng))
+            detected.append([answer.detected[each.candidate] for each in self.crowd.landmarks])
         best = min(measured[0], key=lambda name: sum(run[name].squared_error for run in measured))
         return Result(
             type(mechanism),
@@ -123,6 +129,7 @@ class Sweep:
             clients,
             best,
             [run[best] for run in measured],
+            np.mean(detected, axis=0).tolist(),
             mechanism.report_bytes,
             mechanism.epsilon_after(self.reports),
         )

@@ -100,7 +100,9 @@ def command(
         raise click.UsageError("Give either HISTOGRAM.csv or --population, not both.")
     else:
         read = read_population(histogram)
-        console.note_empties(histogram, read.empty_rows, read.empty_values)
+        console.note_empties(histogram, read.empty_rows, cells=0)
+        if read.empty_values:
+            console.note(f"{histogram}: rows with an empty value, left out: {read.empty_values:,}")
         crowd = Crowd.of(histogram.name, read, absent, kind)
     sweep = Sweep(
         crowd,

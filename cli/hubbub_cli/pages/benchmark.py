@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 
+from hubbub_aggregator.linking import FALSE_MATCHES, linking_rate
+from hubbub_benchmarks.tradeoffs.crowds import Crowd
 from hubbub_benchmarks.tradeoffs.schemes import Hubbub
 from hubbub_benchmarks.tradeoffs.standings import Standing, standings
 from hubbub_benchmarks.tradeoffs.sweep import Result, Sweep
 from hubbub_cli.pages import benchmark_charts as charts
 from hubbub_cli.pages import render
-from hubbub_cli.wording import counted, percent
+from hubbub_cli.wording import counted, shortened
 from hubbub_client.epsilon import rounded_up
 
 STANDING_HEADER = (
@@ -21,6 +24,7 @@ STANDING_HEADER = (
 )
 
 _GOOD_RECALL = 0.9
+_USUALLY = 0.75
 
 
 def render_benchmark(sweep: Sweep, results: Sequence[Result]) -> str:
@@ -28,6 +32,7 @@ def render_benchmark(sweep: Sweep, results: Sequence[Result]) -> str:
     ranked = standings(results)
     ours = [[each for each in ranked if each.hubbub.clients == count] for count in sweep.clients]
     axes = charts.measure_axes(sweep)
+    hubbub = sweep.build(Hubbub, epsilon)
     return render(
         "benchmark.html",
         sweep=sweep,
@@ -46,11 +51,16 @@ def render_benchmark(sweep: Sweep, results: Sequence[Result]) -> str:
         verdict=verdict(ranked),
         standing_header=STANDING_HEADER,
         losses=[standing_row(each) for each in ranked if each.ratio > 1],
-        compared=[
-            result for result in results if (result.clients, result.epsilon) == (clients, epsilon)
-        ],
-        measure_rows=_measure_rows,
-        hubbub=sweep.build(Hubbub, epsilon),
+        relative=charts.against_hubbub(sweep, results, clients),
+        measure_rows=_measure_rows(
+            [each for each in results if (each.clients, each.epsilon) == (clients, epsilon)]
+        ),
+        landmark_rows=_landmark_rows(sweep.crowd, ours),
+        usually=_USUALLY,
+        points=_points,
+        hubbub=hubbub,
+        linking_rate=linking_rate(hubbub.scheme),
+        false_matches=FALSE_MATCHES,
     )
 
 
@@ -93,20 +103,40 @@ def _advice(sweep: Sweep, by_epsilon: Sequence[Result]) -> str:
     return (
         f"With {shown.clients:,} clients, {opening}epsilon {shown.epsilon:g} names "
         f"{'' if good else 'only '}{shown.mean('top_recall'):.0%} of the top {sweep.top}, and the "
-        f"worst share is off by {shown.mean('largest_error') * 100:.2g} percentage points."
+        f"worst estimate is off by {_points(shown.mean('largest_error'))} of all clients."
     )
+
+
+def _landmark_rows(crowd: Crowd, grid: Sequence[Sequence[Standing]]) -> list[tuple[str, ...]]:
+    """For a few values, the least epsilon that detects each, at each number of clients."""
+
+    def least(by_epsilon: Sequence[Standing], index: int) -> str:
+        ours = (each.hubbub for each in by_epsilon)
+        enough = (
+            f"{each.epsilon:g}" for each in ours if each.landmarks_detected[index] >= _USUALLY
+        )
+        return next(enough, "–")
+
+    return [
+        (
+            shortened(crowd.candidates[landmark.candidate], 60),
+            f"{landmark.rank:,}",
+            _points(landmark.share),
+            *(least(by_epsilon, index) for by_epsilon in grid),
+        )
+        for index, landmark in enumerate(crowd.landmarks)
+    ]
 
 
 def _measure_rows(results: Sequence[Result]) -> list[tuple[str, ...]]:
     def spread(result: Result, measure: str, written: Callable[[float], str]) -> str:
-        mean, deviation = result.mean(measure), result.spread(measure)
-        return "n/a" if math.isnan(mean) else f"{written(mean)} ± {written(deviation)}"
+        return f"{written(result.mean(measure))} ± {written(result.spread(measure))}"
 
     return [
         (
             result.mechanism.title,
             spread(result, "squared_error", "{:.1e}".format),
-            spread(result, "largest_error", percent),
+            spread(result, "largest_error", _points),
             spread(result, "top_recall", "{:.0%}".format),
             spread(result, "false_discovery_rate", "{:.0%}".format),
             spread(result, "coverage", "{:.0%}".format),
@@ -115,6 +145,11 @@ def _measure_rows(results: Sequence[Result]) -> list[tuple[str, ...]]:
         )
         for result in results
     ]
+
+
+def _points(share: float) -> str:
+    """A percentage to two significant digits, however small."""
+    return f"{Decimal(f'{100 * share:.2g}'):f}%"
 
 
 def _nearest(choices: Sequence[float], usual: float) -> float:

@@ -30,8 +30,38 @@ def measure_axes(sweep: Sweep) -> dict[str, Axis]:
 
 def against_epsilon(sweep: Sweep, results: Sequence[Result], clients: int, measure: str) -> Figure:
     shown = [result for result in results if result.clients == clients]
-    axis = {"title": {"text": "Epsilon of one report"}, "tickvals": list(sweep.epsilons)}
+    axis = _epsilon_axis(sweep)
     return _curves(sweep, shown, lambda result: result.epsilon, axis, measure, height=470)
+
+
+def against_hubbub(sweep: Sweep, results: Sequence[Result], clients: int) -> Figure:
+    """The local mechanisms' squared errors over Hubbub's, which spreads their curves apart."""
+    errors = {
+        kind: [
+            result.mean("squared_error") or math.nan
+            for result in results
+            if result.mechanism is kind and result.clients == clients
+        ]
+        for kind in reversed(sweep.mechanisms)
+        if kind.local
+    }
+    traces = [
+        {
+            **_style(sweep, kind),
+            "x": list(sweep.epsilons),
+            "y": [_known(theirs / ours) for theirs, ours in zip(own, errors[Hubbub], strict=True)],
+        }
+        for kind, own in errors.items()
+    ]
+    yaxis = {
+        "title": {"text": "Squared error over Hubbub's"},
+        "type": "log",
+        "tickvals": [step * 10.0**power for power in range(-3, 4) for step in (1, 2, 5)],
+        "tickformat": "~r",
+        "hoverformat": ".2f",
+        "ticksuffix": "×",
+    }
+    return _lines(traces, _epsilon_axis(sweep), yaxis, height=400)
 
 
 def against_clients(sweep: Sweep, results: Sequence[Result], epsilon: float) -> Figure:
@@ -99,6 +129,16 @@ def _curves(
         yaxis["exponentformat"] = "power"
     else:
         yaxis["tickformat"] = axis.number_format
+    return _lines(traces, xaxis, yaxis, height)
+
+
+def _epsilon_axis(sweep: Sweep) -> dict[str, Any]:
+    return {"title": {"text": "Epsilon of one report"}, "tickvals": list(sweep.epsilons)}
+
+
+def _lines(
+    traces: list[dict[str, Any]], xaxis: dict[str, Any], yaxis: dict[str, Any], height: int
+) -> Figure:
     return figure(
         traces,
         height=height,
