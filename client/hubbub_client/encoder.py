@@ -14,6 +14,7 @@ from hubbub_client.sampling import BitStage, Source, redrawn, uniform
 
 SECRET_BYTES = 32
 _REMEMBERED = 64
+_NOT_TEXT = b"\xff" * 8
 
 Encoded = int | bytes | None
 """What a value is encoded as: a slot, the bytes to hash, or None for the empty filter."""
@@ -48,6 +49,7 @@ class Encoder:
         self._noise_key = _framed(secret, b"noise", name, fingerprint)
         self._mark_key = _framed(secret, b"mark", name, fingerprint)
         self._cohort = uniform(scheme.cohorts, _prf(_framed(secret, b"cohort", name), None))
+        self._slot_noise = noise if isinstance(noise, SlotNoise) else None
         if isinstance(noise, BitNoise):
             self._first = BitStage(noise.permanent or noise.instantaneous, scheme.bits)
             self._second = BitStage(noise.instantaneous, scheme.bits)
@@ -55,10 +57,9 @@ class Encoder:
 
     def encode(self, value: object) -> Report:
         """A report of `value`, with fresh noise. None stands for nothing recorded."""
-        noise = self._scheme.noise
         cohort = self._cohort if self._memoized else uniform(self._scheme.cohorts, os.urandom)
         encoded = self._encoded(value, cohort)
-        if type(noise) is SlotNoise:
+        if noise := self._slot_noise:
             slot = redrawn(self._remembered(encoded), noise.slots, noise.instantaneous, os.urandom)
             row = 1 << slot if slot < self._scheme.bits else 0
         elif self._memoized:
@@ -82,8 +83,8 @@ class Encoder:
 
     def _permanent(self, encoded: Encoded) -> int:
         """The row, or for k-ary response the slot, that this client always starts from."""
-        noise, source = self._scheme.noise, _prf(self._noise_key, encoded)
-        if type(noise) is SlotNoise:
+        source = _prf(self._noise_key, encoded)
+        if noise := self._slot_noise:
             assert isinstance(encoded, int)
             return redrawn(encoded, noise.slots, noise.permanent or 0, source)
         return self._first.on_positions(self._ones(encoded, self._cohort), source)
@@ -95,10 +96,9 @@ class Encoder:
 def _prf(key: bytes, encoded: Encoded) -> Source:
     """SHAKE-128 of a key that starts with the secret, and of what is encoded, with its length."""
     if isinstance(encoded, bytes):
-        label = b"t" + encoded
-    else:
-        label = b"e" if encoded is None else b"s" + encoded.to_bytes(4)
-    return shake_128(key + len(label).to_bytes(8) + label).digest
+        return shake_128(key + len(encoded).to_bytes(8) + encoded).digest
+    # No text is this long, so the marker stands apart from every text's length.
+    return shake_128(key + _NOT_TEXT + (b"" if encoded is None else encoded.to_bytes(4))).digest
 
 
 def _framed(*parts: bytes) -> bytes:

@@ -27,49 +27,54 @@ def redrawn(slot: int, slots: int, threshold: int, source: Source) -> int:
 
 
 class BitStage:
-    """Randomizes a row of bits, held in an int.
-
-    Each bit compares a 32-bit number with its threshold. The first byte nearly always decides, so
-    one `translate` settles the whole row, and the other three bytes are drawn only on a tie.
-    """
+    """Randomizes a row of bits, held in an int."""
 
     def __init__(self, thresholds: Thresholds, bits: int) -> None:
         self._bits = bits
-        self._zero_digits, self._one_digits = map(_digits_by_first_byte, thresholds)
-        self._zero_rest, self._one_rest = (threshold.to_bytes(5)[2:] for threshold in thresholds)
+        self._zeros, self._ones = (_coins(threshold, bits) for threshold in thresholds)
+        # Compared as bytes, where five of the highest come after any four.
+        self._one_limit = b"\xff" * 5 if thresholds.one == CERTAIN else thresholds.one.to_bytes(4)
         self._symmetric = sum(thresholds) == CERTAIN
+        can_tie = any(threshold % 2**24 for threshold in thresholds)
+        self._with_spares = bits + 3 * (bits // 64 + 6) * can_tie  # nearly always enough
 
     def on_positions(self, ones: Sequence[int], source: Source) -> int:
         """Randomize a row in which only these few bits are set."""
-        bits = self._bits
-        firsts = source(bits)
-        digits = bytearray(firsts.translate(self._zero_digits))
+        used, for_ones = self._bits, 4 * len(ones)
+        drawn = source(self._with_spares + for_ones)
+        row = self._zeros(drawn, used + for_ones, source)
         for position in ones:
-            digits[~position] = self._one_digits[firsts[~position]]
-        if _TIE in digits:
-            rests = source(bits + 3 * digits.count(_TIE))
-            for start in range(bits, len(rests), 3):
-                index = digits.find(_TIE)
-                limit = self._one_rest if bits - 1 - index in ones else self._zero_rest
-                digits[index] = b"01"[rests[start : start + 3] < limit]
-        return int(digits, 2)
+            if (drawn[used : (used := used + 4)] < self._one_limit) != row >> position & 1:
+                row ^= 1 << position
+        return row
 
     def on_row(self, row: int, fresh: Source) -> int:
         """Randomize any row. `fresh` must give new bytes at each call."""
-        firsts = fresh(self._bits)
-        raised = _settled(firsts.translate(self._zero_digits), self._zero_rest, fresh)
+        drawn = fresh(self._with_spares)
+        raised = self._zeros(drawn, self._bits, fresh)
         if self._symmetric:
             return row ^ raised
-        kept = _settled(firsts.translate(self._one_digits), self._one_rest, fresh)
-        return row & kept | ~row & raised
+        # Each bit uses one of its two coins, so they can share a first byte, though not the spares.
+        return raised ^ row & (raised ^ self._ones(drawn, len(drawn), fresh))
 
 
-def _settled(digits: bytes, limit: bytes, fresh: Source) -> int:
-    while _TIE in digits:
-        digits = digits.replace(b"?", b"1" if fresh(3) < limit else b"0", 1)
-    return int(digits, 2)
+def _coins(threshold: int, count: int) -> Callable[[bytes, int, Source], int]:
+    """Tosses `count` coins, each of which compares a 32-bit number with the threshold.
 
-
-def _digits_by_first_byte(threshold: int) -> bytes:
+    The first byte nearly always decides, so one `translate` of the first `count` bytes drawn
+    settles the whole row. A tie takes three more, from those not yet `used`.
+    """
     first, rest = divmod(threshold, 2**24)
-    return (b"1" * first + b"?" * bool(rest)).ljust(256, b"0")
+    digit_by_byte = (b"1" * first + b"?" * bool(rest)).ljust(256, b"0")
+    limit = rest.to_bytes(3)
+
+    def toss(drawn: bytes, used: int, source: Source) -> int:
+        digits = drawn[:count].translate(digit_by_byte)
+        while _TIE in digits:
+            if used + 3 > len(drawn):
+                drawn += source(used + 3 * digits.count(_TIE))[len(drawn) :]
+            digit = b"1" if drawn[used : (used := used + 3)] < limit else b"0"
+            digits = digits.replace(b"?", digit, 1)
+        return int(digits, 2)
+
+    return toss

@@ -52,6 +52,8 @@ class Scheme:
     def positions(self, text: bytes, cohort: int) -> list[int]:
         """The bits that `text` sets in a cohort's Bloom filter. They may repeat."""
         low, high = bloom.digest(text)
+        if self.hashes == 1:  # the default, where a loop would take as long as the hashing
+            return [bloom.position(low, high, cohort, self.bits)]
         found = []
         for index in range(cohort * self.hashes, (cohort + 1) * self.hashes):
             found.append(bloom.position(low, high, index, self.bits))

@@ -166,8 +166,19 @@ def test_the_checks_notice_bulk_noise_that_is_one_percent_short(monkeypatch):
 def test_all_32_bits_of_a_threshold_count(threshold, offset, is_set):
     number = (threshold + offset).to_bytes(4)
     stage = BitStage(Thresholds(0, threshold) if is_set else Thresholds(threshold, CERTAIN), 1)
-    assert stage.on_positions([0] * is_set, lambda size: number[:size]) == (offset < 0)
-    assert stage.on_row(is_set, {1: number[:1], 3: number[1:]}.get) == (offset < 0)
+    stream = bytes(is_set) + number
+    assert stage.on_positions([0] * is_set, stream.ljust) == (offset < 0)
+    runs = iter([number.ljust, number[1:].rjust])
+    assert stage.on_row(is_set, lambda size: next(runs)(size)) == (offset < 0)
+
+
+def test_more_ties_than_spare_bytes_each_get_bytes_of_their_own():
+    threshold, bits = 0x80_800000, 64
+    wanted = 0xF0E1_D2C3_B4A5_9687
+    rests = (b"\x7f\xff\xff" if digit == "1" else b"\x80\0\0" for digit in f"{wanted:064b}")
+    stream = b"\x80" * bits + b"".join(rests)
+    stage = BitStage(Thresholds(threshold, CERTAIN), bits)
+    assert stage.on_positions([], lambda size: stream[:size]) == wanted
 
 
 @pytest.mark.parametrize("place", [0, 1, 9, 40, 62, 63, 64])
