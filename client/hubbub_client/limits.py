@@ -8,7 +8,7 @@ MAX_NAME_LENGTH = 64
 MAX_CAP = 1_000_000  # max_values and max_reports
 MAX_CLIENTS = 10**12  # simulated or planned for
 MAX_CANDIDATES = 2_000_000
-MAX_LINE_LENGTH = 2**20  # of a table or a candidate list
+MAX_LINE_LENGTH = 2**19  # of a table or a candidate list
 MAX_REGISTRY_BYTES = 4 * 2**20
 
 # Outside these, 32-bit thresholds no longer give the epsilon that was asked for.

@@ -10,18 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hubbub_aggregator.spellings import MISSING, NOT_AN_ANSWER, TRUTHS
 from hubbub_client.domains import Boolean, Domain, Histogram, Joint
 from hubbub_pipelines.tables import ROW, Table
 
 Rows = pa.Table | pa.RecordBatch
 
-# Where a number or an answer is due, these say that there is none. As text they stay text.
-_MISSING = ("na", "n/a", "#n/a", "nan", "null")
-_TRUTHS = {
-    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0"), 1.0),
-    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0"), 0.0),
-    **dict.fromkeys(_MISSING, np.nan),
-}
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 
 
@@ -31,7 +25,7 @@ def numbers(table: Table, rows: Rows, column: str) -> NDArray[np.float64]:
         parsed = rows[column].cast(pa.float64())
     except pa.ArrowInvalid:
         tidy = _tidy(rows[column])
-        tidy = pc.if_else(pc.is_in(tidy, pa.array(_MISSING)), None, tidy)
+        tidy = pc.if_else(pc.is_in(tidy, pa.array(MISSING)), None, tidy)
         cause = f"{column!r} is not a number; write it like 1234.5, with no unit or grouping"
         require(table, rows, pc.match_substring_regex(tidy, _NUMBER), cause)
         parsed = tidy.cast(pa.float64())
@@ -41,11 +35,10 @@ def numbers(table: Table, rows: Rows, column: str) -> NDArray[np.float64]:
 def truths(table: Table, rows: Rows, column: str) -> NDArray[np.float64]:
     """A column of answers as 1 for yes, 0 for no, and NaN where one is missing."""
     words, picks = _distinct(rows[column])
-    meanings = [np.nan if word is None else _TRUTHS.get(word) for word in _tidy(words).to_pylist()]
+    meanings = [np.nan if word is None else TRUTHS.get(word) for word in _tidy(words).to_pylist()]
     if None in meanings:
         known = np.array([meaning is not None for meaning in meanings])
-        cause = f"{column!r} is not yes, y, true or 1, nor no, n, false or 0, nor blank or NA"
-        require(table, rows, pa.array(known[picks]), cause)
+        require(table, rows, pa.array(known[picks]), f"{column!r} is {NOT_AN_ANSWER}")
     return np.array(meanings, np.float64)[picks]
 
 
