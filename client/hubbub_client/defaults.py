@@ -1,15 +1,22 @@
 """The size of a Bloom filter whose metric states none. A change here changes fingerprints."""
 
-from decimal import Decimal
+import math
+from decimal import Decimal, localcontext
+
+from hubbub_client.channel import EXACT
 
 COHORTS = 128
 
-# Noise shrinks as epsilon grows, and collisions do not. A width serves up to the epsilon at which
-# collisions would add about 15% to the squared error. No wider, since bits make reports linkable.
-_BITS_UP_TO = ((Decimal("3.75"), 128), (Decimal("4.5"), 256), (Decimal("5.1"), 512))
-_WIDEST = 1024
+_STEP, _WIDEST = 128, 2048
 
 
 def default_bits(epsilon: Decimal | None) -> int:
-    """The width for this `epsilon`, which is None for a metric given by f, p and q."""
-    return next((bits for most, bits in _BITS_UP_TO if epsilon is None or epsilon <= most), _WIDEST)
+    """The width for this `epsilon`, which is None for a metric given by f, p and q.
+
+    Noise shrinks as e^-epsilon and collisions do not, so 4 × e^epsilon bits keep collisions to
+    about a tenth of the squared error. No wider, since bits make reports larger and linkable.
+    """
+    if epsilon is None:
+        return _STEP
+    with localcontext(EXACT):
+        return min(_STEP * math.ceil(4 * epsilon.exp() / _STEP), _WIDEST)

@@ -7,16 +7,15 @@ from metrics import PAPER, STRING, metric
     ("epsilon", "bits"),
     [
         ("0.001", 128),
-        ("3.75", 128),
-        ("3.75000000000000000001", 256),
-        ("4.5", 256),
-        ("4.50000000000000000001", 512),
-        ("5.1", 512),
-        ("5.10000000000000000001", 1024),
-        ("20", 1024),
+        ("3.46573590279972654708", 128),  # just under ln 32, by less than a float can tell
+        ("3.46573590279972654709", 256),
+        ("4", 256),
+        ("5", 640),
+        ("6", 1664),
+        ("20", 2048),
     ],
 )
-def test_the_width_steps_up_exactly_past_each_epsilon(epsilon, bits):
+def test_the_width_grows_with_epsilon_in_exact_steps(epsilon, bits):
     keys = f"epsilon = {epsilon}\nmemoize = false\nmax_reports = 1"
     assert metric(STRING, keys).scheme.bits == bits
 
