@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from hubbub_aggregator.spellings import MISSING, NOT_AN_ANSWER, TRUTHS
-from hubbub_client.domains import Boolean, Domain, Histogram, Joint
+from hubbub_client.domains import Boolean, Categories, Domain, Histogram, Joint
 from hubbub_pipelines.tables import ROW, Table
 
 Rows = pa.Table | pa.RecordBatch
@@ -71,15 +71,37 @@ def values(
         return edges, np.searchsorted(edges, found, side="right") - 1
     if not isinstance(domain, Joint):
         texts, picks = _distinct(rows[columns[0]])
-        return texts.to_pylist(), picks
+        return _meant(texts, domain.categories if isinstance(domain, Categories) else ()), picks
     cells: list[tuple[object, ...]] = [()]
     picks = np.zeros(len(rows), np.intp)
-    for column in columns:
+    for column, (_, categories) in zip(columns, domain.fields, strict=True):
         texts, parts = _distinct(rows[column])
         pairs, picks = _distinct(pa.array(picks * len(texts) + parts))
-        names = texts.to_pylist()
+        names = _meant(texts, categories)
         cells = [(*cells[pair // len(names)], names[pair % len(names)]) for pair in pairs.tolist()]
     return cells, picks
+
+
+def count_strays(domain: Domain, values: Sequence[object], picks: NDArray[np.intp]) -> int:
+    """The rows that look mistyped: not among the categories, or text with spaces around it."""
+    if isinstance(domain, Categories | Joint):
+        other = domain.slot(None)
+        stray = [domain.slot(value) == other and _is_filled(value) for value in values]
+    else:
+        stray = [isinstance(value, str) and value != value.strip() for value in values]
+    return int(np.array(stray)[picks].sum()) if any(stray) else 0
+
+
+def _is_filled(value: object) -> bool:
+    return None not in (value if isinstance(value, tuple) else (value,))
+
+
+def _meant(texts: pa.Array, categories: Sequence[str]) -> list[str | None]:
+    """The texts, without spaces around them where no category could want those."""
+    if categories and all(category == category.strip() for category in categories):
+        texts = pc.utf8_trim_whitespace(texts)
+    meant: list[str | None] = texts.to_pylist()
+    return meant
 
 
 def _distinct(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.intp]]:

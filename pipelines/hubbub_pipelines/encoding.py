@@ -32,6 +32,7 @@ class Encoding:
     reports: int = 0
     empty_cells: int = 0
     empty_rows: int = 0
+    strays: int = 0
 
 
 def encode_file(
@@ -62,7 +63,9 @@ def encode_file(
     def parsed() -> Iterator[tuple[Sequence[object], Indexes]]:
         for batch in table.batches():
             done.empty_cells += cells.count_empty(batch, columns)
-            yield cells.values(table, batch, scheme.domain, columns)
+            values, picks = cells.values(table, batch, scheme.domain, columns)
+            done.strays += cells.count_strays(scheme.domain, values, picks)
+            yield values, picks
 
     def tables() -> Iterator[pa.Table]:
         for values, picks in _read_ahead(parsed()):

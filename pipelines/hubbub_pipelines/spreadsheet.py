@@ -17,7 +17,9 @@ def write_csv(table: pa.Table, path: str | PathLike[str]) -> None:
     safe = pa.table([_as_text(column) for column in table.columns], names=table.column_names)
     with pa.output_stream(path, compression=None) as file:
         file.write(f"{','.join(table.column_names)}\n".encode())
-        pyarrow.csv.write_csv(safe, file, pyarrow.csv.WriteOptions(include_header=False))
+        # Given an empty batch first, Arrow would write out its blank buffer.
+        for batch in filter(len, safe.to_batches()):
+            pyarrow.csv.write_csv(batch, file, pyarrow.csv.WriteOptions(include_header=False))
 
 
 def _as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

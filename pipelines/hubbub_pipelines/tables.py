@@ -31,6 +31,7 @@ _BLOCK_BYTES = 4 * MAX_LINE_LENGTH
 class _Header(NamedTuple):
     names: list[str]
     separator: str
+    is_spaced: bool  # as in "value, count"
     row: int
     end: int  # in bytes
     is_last: bool
@@ -66,6 +67,8 @@ class Table:
     def batches(self) -> Iterator[pa.RecordBatch]:
         self.empty_rows = 0
         for cells, rows in self._numbered_cells():
+            if self._header.is_spaced:
+                cells[1:] = (pc.ascii_ltrim(column, " ") for column in cells[1:])
             blank = [_is_blank(column) for column in cells]
             wanted = [
                 pc.if_else(blank[place], None, cells[place])
@@ -177,7 +180,8 @@ def _find_header(path: Path, columns: Sequence[str]) -> _Header:
             used = start + reader.line_num
             end = len("".join(lines[:used]).encode())
             separator = separator if len(names) > 1 else _NO_SEPARATOR
-            return _Header(names, separator, start + 1, end, used == len(lines))
+            is_spaced = lines[start].count(f"{separator} ") == len(names) - 1
+            return _Header(names, separator, is_spaced, start + 1, end, used == len(lines))
         missing = min(missing, absent, key=len)
     if not "".join(lines).strip("\ufeff \t\r\n"):
         raise HubbubError(f"{path}: is empty")

@@ -46,6 +46,7 @@ CLEAN = "value,count\nNA,1\n007,2\n1.10,3\nnull,4\ncaf\u00e9,5\n"
         CLEAN.replace("\n", "\n\n,\n  \n"),
         CLEAN.replace("\u00e9", "e\u0301"),
         CLEAN.replace(",5", ",2\ncafe\u0301, 3.0"),
+        "".join(f"{row}, {line.replace(',', ', ')}\n" for row, line in enumerate(CLEAN.split())),
         "Visits; by value, 2024\n\n" + CLEAN,
         '"A title\non two lines",\n' + CLEAN,
     ],
@@ -100,7 +101,7 @@ def test_a_bad_file_is_named_with_its_cause(saved, content, message):
 @pytest.mark.parametrize(
     ("kind", "content", "expected"),
     [
-        (category(3), "value,count\nc1,1\nx,2\n,4\n", {"c1": 1, "(other)": 6}),
+        (category(3), "value,count\nc1 ,1\nx,2\n,4\n", {"c1": 1, "(other)": 6}),
         (BOOLEAN, "value,count\nYes,1\nTRUE,2\nno ,4\nNA,8\n", {"true": 3, "false": 12}),
         (
             HISTOGRAM,
@@ -109,7 +110,7 @@ def test_a_bad_file_is_named_with_its_cause(saved, content, message):
         ),
         (
             JOINT,
-            "Theme,os,count\ndark,mac,1\nlight,linux,2\n,mac,4\ndark,mac,8\n",
+            "Theme,os,count\ndark,mac,1\nlight, linux,2\n,mac,4\ndark,mac,8\n",
             {"mac | dark": 9, "linux | light": 2, "(other)": 4},
         ),
     ],
@@ -142,6 +143,12 @@ def test_any_bytes_give_a_table_or_a_clear_error(saved, pieces):
     for start in (b"", b"value,count\n"):
         with contextlib.suppress(HubbubError):
             assert 0 < np.sum(read_population(saved(start + b"".join(pieces))).counts) < math.inf
+
+
+def test_an_empty_chunk_writes_nothing(tmp_path):
+    table = pa.table({"value": ["a"], "count": [1]})
+    write_csv(pa.concat_tables([table.slice(0, 0), table]), tmp_path / "out.csv")
+    assert (tmp_path / "out.csv").read_bytes() == b'value,count\n"a",1\n'
 
 
 def test_written_text_never_starts_a_formula(tmp_path):
