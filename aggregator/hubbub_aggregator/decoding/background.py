@@ -22,6 +22,7 @@ class Verdict:
     score: Floats  # its slope
     weight: Floats  # its curvature
     contrast: Floats  # the part of that which is left once the cohort's level is fitted
+    real: Floats  # the part of 1 / weight that is variance, not padding
     inflation: float  # how much more the scores vary than their weights say
 
 
@@ -38,11 +39,18 @@ class Background:
         self.unlisted = 0.0  # a share that outliers and scatter show to be off the list
         self.settled = not hit_rates.any()
 
-    def weigh(self, residual: Floats, variance: Floats, third: Floats | None) -> Verdict:
-        """Refit to residuals of this known variance. With their third moment, seek outliers too."""
+    def weigh(
+        self, residual: Floats, variance: Floats, padding: Floats, third: Floats | None
+    ) -> Verdict:
+        """Refit to residuals of this known variance. With their third moment, seek outliers too.
+
+        `padding` counts as variance in the weights, but the residuals are not expected to show it.
+        """
         rates = self._rates
         if not rates.any():
-            return Verdict(residual / variance, 1 / variance, np.ones_like(variance), 1)
+            weight = 1 / (variance + padding)
+            return Verdict(residual * weight, weight, np.ones_like(variance), weight * variance, 1)
+        variance = variance + padding
         known = float(1 / np.mean(1 / variance))
         miss = self._level(residual)
         if self._typical is None:
@@ -58,7 +66,8 @@ class Background:
             score = miss * weight
             free = np.maximum(1 - weight * rates**2 / (weight @ rates**2)[:, None], 1e-6)
             information = np.sum(weight**2 * free)
-            excess = np.sum(score * miss * weight - slope * precision * free) / information
+            real = 1 - padding * precision
+            excess = np.sum(score * miss * weight - slope * precision * free * real) / information
             self._scatter = max(least, max(self._scatter, least) + excess)
         self._typical = known + self._scatter
         self.settled = least == 0 or self._scatter > least
@@ -70,10 +79,10 @@ class Background:
 
         weight = weight * max(0.5, np.sum(slope * precision) / np.sum(weight))
         freedom = free.sum()
-        observed = np.sum(score**2) / np.sum(weight * free)
+        observed = np.sum(score**2) / np.sum(weight * free * real)
         inflation = (freedom * observed + _TRUST) / (freedom + _TRUST)
         others = (rates.sum() - 1) / max(1, len(rates) - 1)  # the chance of each further bit
-        return Verdict(score, weight, free * max(1 - others, 1e-6), float(inflation))
+        return Verdict(score, weight, free * max(1 - others, 1e-6), real, float(inflation))
 
     def _level(self, residual: Floats) -> Floats:
         """Fit each cohort's level, and return what is left."""

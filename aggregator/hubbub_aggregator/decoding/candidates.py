@@ -27,12 +27,12 @@ def decode(tally: Tally, channel: Channel, design: Design) -> Estimates:
     solution = solve(cells, matrix)
     evidence, posterior = solution.evidence, solution.posterior
 
-    share = posterior.mean / max(1, posterior.mean.sum())
-    null_error = np.sqrt(evidence.null_variance)
+    share = posterior.summing_to_one() if posterior.mean.sum() > 1 else posterior.mean
+    null_error = np.sqrt(evidence.null_variance) * solution.caution
     alone = matrix.twins == 1
     p_values = upper_tail(evidence.reading / null_error, solution.skewness)
     detected = detect(np.where(alone, p_values, 1))
-    low, high = intervals(share, evidence, posterior, detected)
+    low, high = intervals(share, evidence, posterior, detected, solution.caution)
     rows = matrix.row_of
     return Estimates(
         reports=tally.total,

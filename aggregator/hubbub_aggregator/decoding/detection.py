@@ -2,13 +2,10 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import gammainc, ndtr, ndtri
+from scipy.special import gammainc, ndtr
 
 from hubbub_aggregator.decoding.evidence import Floats
-
-# The promise is 5%. Testing a little below it leaves room for p-values that are approximate.
-LEVEL = 0.04
-POWER = 0.8
+from hubbub_aggregator.power import LEVEL, POWER_SCORE, detection_score
 
 
 def detect(p_values: Floats) -> NDArray[np.bool_]:
@@ -31,6 +28,5 @@ def upper_tail(score: Floats, skewness: float) -> Floats:
 
 
 def smallest_detectable(std_error: float, candidates: int, detected: int = 0) -> float:
-    """The share that is detected four times in five, given the standard error of an absent value."""
-    level = LEVEL * min(1, max(1, detected) / max(1, candidates))
-    return min(1.0, float(std_error * (ndtri(POWER) - ndtri(level))))
+    """The share detected four times in five, given the standard error of an absent value."""
+    return min(1.0, std_error * (detection_score(candidates, detected) + POWER_SCORE))

@@ -16,7 +16,7 @@ class Messages(Protocol):
     blur: Floats  # the variance of that
 
     def to_candidates(self, verdict: Verdict, step: float) -> tuple[Floats, Floats]:
-        """Each candidate's reading, and its precision."""
+        """Each candidate's reading, and its variance."""
 
     def to_cells(self, share: Floats, gain: Floats, step: float) -> None:
         """Take in each candidate's estimate, and how fast that moves with its reading."""
@@ -38,8 +38,10 @@ class Pooled:
         old_scale, self._scale = self._scale, verdict.weight.mean()
         self._score = _toward(self._score * (self._scale / old_scale), verdict.score, step)
         self._anchor = _toward(self._anchor, self._share, step)
-        self._precision = self._matrix.gather(verdict.weight * verdict.contrast)
-        return self._anchor + self._matrix.gather(self._score) / self._precision, self._precision
+        weight = verdict.weight * verdict.contrast
+        self._precision = precision = self._matrix.gather(weight)
+        reading = self._anchor + self._matrix.gather(self._score) / precision
+        return reading, self._matrix.gather(weight * verdict.real) / precision**2
 
     def to_cells(self, share: Floats, gain: Floats, step: float) -> None:
         self._share = share
@@ -65,10 +67,10 @@ class Paired:
         variance = 1 / (verdict.weight * verdict.contrast)
         self._said = self._mean + (verdict.score * variance).take(self._cell)
         self._sureness = 1 / (variance.take(self._cell) - self._variance)
-        self._precision = np.bincount(self._row, self._sureness)
-        return np.bincount(
-            self._row, self._sureness * self._said
-        ) / self._precision, self._precision
+        self._precision = precision = np.bincount(self._row, self._sureness)
+        padding = (variance * (1 - verdict.real)).take(self._cell)
+        real = np.bincount(self._row, self._sureness * (1 - self._sureness * padding))
+        return np.bincount(self._row, self._sureness * self._said) / precision, real / precision**2
 
     def to_cells(self, share: Floats, gain: Floats, step: float) -> None:
         sureness = self._precision / gain.clip(1e-9, 0.99)

@@ -19,7 +19,7 @@ class Outliers:
         self._mixture = np.append(1, np.zeros(len(_PRECISIONS) - 1))
 
     def discount(self, miss: Floats, precision: Floats, third: Floats) -> tuple[Floats, Floats]:
-        """The part of each residual to keep, and the slope of what is kept. Ordinarily both are 1."""
+        """The part of each residual to keep, and the slope of what is kept. Usually both are 1."""
         # Bernstein's bound keeps a rare 1 in a nearly empty cell from looking like an outlier.
         rise = np.maximum(miss, 0)
         sizes = rise * np.sqrt(precision / (1 + np.maximum(third, 0) * precision**2 * rise / 3))

@@ -1,10 +1,11 @@
 """The rounds that take cells apart into a reading for each candidate."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from hubbub_aggregator.decoding.background import Background
+from hubbub_aggregator.decoding.background import Background, Verdict
 from hubbub_aggregator.decoding.cells import Cells
 from hubbub_aggregator.decoding.design import Matrix
 from hubbub_aggregator.decoding.evidence import Evidence, Floats
@@ -14,6 +15,7 @@ from hubbub_aggregator.decoding.total import Ceiling
 
 _ROUNDS = 100
 _STEP, _LEAST_STEP = 0.95, 0.3
+_LEAST_FREEDOM = 0.15
 _CELLS_TO_POOL = 24  # that a candidate needs, for pooled messages to be right
 _CELLS_TO_DISCOUNT = 2.5  # with fewer, a candidate's own cells could pass for outliers
 
@@ -23,55 +25,77 @@ class Solution:
     evidence: Evidence
     posterior: Posterior
     skewness: float  # of an absent candidate's reading
+    caution: float  # the factor by which the standard errors may be too small
 
 
 def solve(cells: Cells, matrix: Matrix) -> Solution:
+    """Alternate between reading each share from its cells, and taking the shares out of them."""
     cells_each = cells.effective_cohorts * matrix.hashes
     messages: Messages = Pooled(matrix) if cells_each > _CELLS_TO_POOL else Paired(matrix)
     background, shrinker = Background(matrix.hit_rates, len(cells.cohorts)), Shrinker()
     ceiling, share = _ceiling(cells, matrix), np.zeros(len(matrix))
-    step, last_change, unlisted = 1.0, np.inf, 1.0
+    step, last_change, unlisted, real = 1.0, np.inf, 1.0, 1.0
     for turn in range(_ROUNDS):
         load = np.maximum(messages.expected, 0) + unlisted * matrix.hit_rates
-        third = cells.third_moment(load)
+        noise = cells.variance(load)
         verdict = background.weigh(
             cells.reading - messages.expected,
-            cells.variance(load) + messages.blur,
-            third if turn > 1 and cells_each > _CELLS_TO_DISCOUNT else None,
+            variance=noise + messages.blur * real,
+            padding=cells.padding + messages.blur * (1 - real),
+            third=cells.third_moment(load)
+            if turn > 1 and cells_each > _CELLS_TO_DISCOUNT
+            else None,
         )
-        unlisted = max(0, cells.average(background.levels))
-        reading, precision = messages.to_candidates(verdict, step)
-        variance = verdict.inflation / precision
-        evidence = _evidence(cells, matrix, reading, variance, share)
+        unlisted, real = max(0, cells.average(background.levels)), verdict.real.mean()
+
+        reading, variance = messages.to_candidates(verdict, step)
+        null_variance = _null_variance(cells, matrix, variance, share, verdict.inflation)
+        evidence = Evidence(reading, null_variance, cells.slope / cells.total / matrix.hashes)
         posterior = shrinker.shrink(evidence, ceiling.expect, steps=2 if turn > 1 else 10)
 
-        moves = (posterior.mean - share) ** 2 / variance
-        change = moves.sum() / (1 + np.sum(posterior.variance / variance))
+        variance = evidence.variance(posterior.mean)
+        moves, gain = (posterior.mean - share) ** 2 / variance, posterior.variance / variance
+        change = moves.sum() / (1 + gain.sum())
         if turn > 2 and background.settled:
             if change < 1e-3 and moves.max() < 0.01:
                 break
             if change > last_change:
                 step = max(_LEAST_STEP, step * 0.8)
         share, last_change = posterior.mean, change
-        messages.to_cells(share, posterior.variance / evidence.variance(share), step)
+        messages.to_cells(share, gain, step)
         step = min(step, _STEP)
-    score, rates = verdict.score, matrix.hit_rates + 1e-9
-    skewness = float(np.sum(score**3 @ rates) / (np.sum(score**2 @ rates) ** 1.5 + 1e-300))
-    total = ceiling.given(background.unlisted).expect
-    return Solution(evidence, shrinker.shrink(evidence, total), skewness)
+    posterior = shrinker.shrink(evidence, ceiling.given(background.unlisted).expect)
+    caution = _caution(verdict, noise + cells.padding, float(gain.sum()))
+    return Solution(evidence, posterior, _skewness(verdict, matrix), caution)
 
 
-def _evidence(
-    cells: Cells, matrix: Matrix, reading: Floats, variance: Floats, share: Floats
-) -> Evidence:
-    """Take a candidate's own part out of its variance.
+def _null_variance(
+    cells: Cells, matrix: Matrix, variance: Floats, share: Floats, inflation: float
+) -> Floats:
+    """Take a candidate's own part out of its reading's variance.
 
     How its clients fell among the cohorts disturbs its neighbours, but cancels for itself.
     """
     share, looks = share.clip(0, 1), cells.total * matrix.hashes
     sampling = (1 - share) * (1 - 1 / cells.effective_cohorts)
-    null = np.maximum(variance - share * (cells.slope + sampling) / looks, cells.floor / looks)
-    return Evidence(reading, null, cells.slope / looks)
+    own = share * (cells.slope + sampling) / looks
+    return np.maximum(inflation * (variance - own), cells.floor / looks)
+
+
+def _skewness(verdict: Verdict, matrix: Matrix) -> float:
+    """Of a sum of scores, drawn as a value's hashes would draw them."""
+    score, rates = verdict.score, matrix.hit_rates + 1e-9
+    return float(np.sum(score**3 @ rates) / (np.sum(score**2 @ rates) ** 1.5 + 1e-300))
+
+
+def _caution(verdict: Verdict, known: Floats, fitted: float) -> float:
+    """The part of the variance that collisions add is estimated from the very cells being fitted.
+
+    It can come out too small where cells are few, and `fitted` degrees of freedom use most of them.
+    """
+    estimated = max(0.0, 1 - float(np.mean(verdict.weight * known)))
+    error = math.sqrt(2 / known.size) / max(1 - fitted / known.size, _LEAST_FREEDOM)
+    return math.sqrt(1 + 2 * estimated * error)
 
 
 def _ceiling(cells: Cells, matrix: Matrix) -> Ceiling:

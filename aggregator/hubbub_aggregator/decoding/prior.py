@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hubbub_aggregator.decoding.evidence import Evidence, Floats
+from hubbub_aggregator.decoding.total import onto_simplex
 
 Total = Callable[[float, float], float]
 """The expected sum of the shares, given the mean and variance that their readings put on it."""
@@ -17,10 +18,9 @@ Total = Callable[[float, float], float]
 _BUMPS = 40
 _WIDTH = 0.6  # of a bump, in spacings
 _BIN = 0.1  # standard errors, within which readings share their arithmetic
-_ROUGHNESS = 1.0
-_DOF = 3.0
-_PSEUDO = 0.5
-_ZERO = 0.5
+_ROUGHNESS = 1.0  # the variance that the log-weights' slope gains over a unit of log(share)
+_DEGREES = 3.0  # of freedom of each bend's Student prior, whose tails let a real peak through
+_IMAGINED = np.append(0.5, np.full(_BUMPS, 0.5 / _BUMPS))  # one more value, absent as likely as not
 _SECOND_DIFFERENCES = np.diff(np.eye(_BUMPS + 1)[1:], 2, axis=0)
 
 
@@ -30,6 +30,9 @@ class Posterior:
     variance: Floats
     doubt: Floats  # the variance of `mean` that comes from not knowing the prior
     absent: Floats  # the chance of a share too small to tell from 0
+
+    def summing_to_one(self) -> Floats:
+        return onto_simplex(self.mean, self.variance + self.variance.max() * 1e-9 + 1e-300)
 
 
 class Shrinker:
@@ -80,19 +83,17 @@ class Shrinker:
 
     def _improve(self, table: "_Table", sizes: Floats, spacing: float, total: Total) -> Floats:
         """One Newton step for the weights and the tilt. Returns the log-weights' covariance."""
-        start, count = self._log_weights, sizes.sum()
+        start, count = self._log_weights, sizes.sum() + _IMAGINED.sum()
         chances, mean, variance = table.moments(start)
         bends = _SECOND_DIFFERENCES @ start
         usual = _ROUGHNESS * spacing**3
-        stiffness = (_DOF + 1) / (_DOF * usual + bends**2 + self._bend_variance)
+        stiffness = (_DEGREES + 1) / (_DEGREES * usual + bends**2 + self._bend_variance)
         penalty = _SECOND_DIFFERENCES.T * stiffness @ _SECOND_DIFFERENCES
-        imagined = np.append(_ZERO, np.full(_BUMPS, _PSEUDO / _BUMPS))
-        count += imagined.sum()
 
         members, expected = sizes @ chances, count * np.exp(start)
-        gradient = members + imagined - expected - penalty @ start
+        gradient = members + _IMAGINED - expected - penalty @ start
         curvature = chances.T * sizes @ chances + penalty
-        curvature[np.diag_indices(_BUMPS + 1)] += np.maximum(expected - members, imagined)
+        curvature[np.diag_indices(_BUMPS + 1)] += np.maximum(expected - members, _IMAGINED)
         covariance: Floats = np.linalg.inv(curvature)
         self._bend_variance = np.sum(_SECOND_DIFFERENCES @ covariance * _SECOND_DIFFERENCES, axis=1)
 
@@ -106,7 +107,7 @@ class Shrinker:
         def merit(log_weights: Floats) -> float:
             weights = np.exp(log_weights)
             fit = sizes @ np.log(table.likelihood @ weights) - count * weights.sum()
-            linear = (imagined - turn * pull) @ log_weights
+            linear = (_IMAGINED - turn * pull) @ log_weights
             return float(fit + linear - log_weights @ penalty @ log_weights / 2)
 
         least, size = merit(start), min(1, 4 / max(step.max(), 1))
@@ -118,7 +119,7 @@ class Shrinker:
 
 
 class _Bins:
-    """Readings that are nearly alike, pooled, so that a long list costs no more than a short one."""
+    """Nearly equal readings, pooled, so that a long list costs no more than a short one."""
 
     def __init__(self, evidence: Evidence) -> None:
         score = evidence.reading / np.sqrt(evidence.null_variance)

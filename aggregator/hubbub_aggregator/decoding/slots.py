@@ -1,31 +1,38 @@
 """Decoding the kinds whose values each have a slot."""
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import betainc
 
 from hubbub_aggregator.decoding.cells import Cells
 from hubbub_aggregator.decoding.detection import detect, smallest_detectable
 from hubbub_aggregator.decoding.evidence import Evidence, Floats
 from hubbub_aggregator.decoding.intervals import intervals
-from hubbub_aggregator.decoding.prior import Shrinker
+from hubbub_aggregator.decoding.prior import Posterior, Shrinker
+from hubbub_aggregator.decoding.total import onto_simplex as onto_simplex
 from hubbub_aggregator.estimates import Estimates
 from hubbub_aggregator.tally import Tally
+from hubbub_client.errors import HubbubError
 from hubbub_client.scheme import Scheme
 
 
 def decode_slots(tally: Tally, scheme: Scheme) -> Estimates:
     """Estimate the share of each of `scheme.domain.slots`. The shares sum to one."""
+    if tally.ones.shape[1] != scheme.bits or len(tally.ones) > 1:
+        raise HubbubError(f"the counts are not those of one cohort of {scheme.bits} bits")
     cells = Cells(tally, scheme.channel)
-    total, reading, ones = cells.total, cells.reading[0], tally.ones.sum(axis=0)
-    null = np.full(len(reading), cells.floor / total)
-    evidence = Evidence(reading, null, cells.slope / total)
-    p_values = betainc(ones, total - ones + 1, cells.p)
-    if scheme.bits == 1:
-        evidence = Evidence(np.append(reading, 1 - reading), np.tile(null, 2), evidence.slope)
-        p_values = np.append(p_values, betainc(total - ones, ones + 1, 1 - cells.q))
+    total, reading, ones = cells.total, cells.reading[0], tally.ones[0]
+    p_values, boolean = _binomial_tail(ones, total, cells.p), scheme.bits == 1
+    if boolean:  # one free share is too few to learn a prior from
+        p_values = np.append(p_values, _binomial_tail(total - ones, total, 1 - cells.q))
+        variance = np.tile(cells.floor + cells.slope * reading.clip(0, 1), 2) / total
+        evidence = Evidence(np.append(reading, 1 - reading), variance, slope=0)
+        posterior = Posterior(evidence.reading, variance, doubt=np.zeros(2), absent=np.zeros(2))
+    else:
+        evidence = Evidence(reading, np.full(len(ones), cells.floor / total), cells.slope / total)
+        posterior = Shrinker().shrink(evidence, lambda reading, variance: 1)
     detected = detect(p_values)
-    posterior = Shrinker().shrink(evidence, lambda reading, variance: 1)
-    share = onto_simplex(posterior.mean)
+    share = posterior.summing_to_one()
     low, high = intervals(share, evidence, posterior, detected)
     return Estimates(
         reports=total,
@@ -36,14 +43,12 @@ def decode_slots(tally: Tally, scheme: Scheme) -> Estimates:
         std_error=np.sqrt(evidence.variance(share)),
         detected=detected,
         smallest_detectable_share=smallest_detectable(
-            float(np.sqrt(null[0])), len(share), int(detected.sum())
+            float(np.sqrt(cells.floor / total)), len(share), int(detected.sum())
         ),
-        share_not_on_list=0.0 if scheme.bits == 1 else float(share[-1]),
+        share_not_on_list=0.0 if boolean else float(share[-1]),
     )
 
 
-def onto_simplex(point: Floats) -> Floats:
-    """The nearest shares that are not negative and sum to one."""
-    shifts = (np.cumsum(np.sort(point)[::-1]) - 1) / np.arange(1, len(point) + 1)
-    nearest: Floats = (point - shifts.max()).clip(0, 1)
-    return nearest
+def _binomial_tail(ones: NDArray[np.int64], total: int, chance: float) -> Floats:
+    """The chance of at least so many ones."""
+    return np.where(ones > 0, betainc(np.maximum(ones, 1), total - ones + 1, chance), 1)

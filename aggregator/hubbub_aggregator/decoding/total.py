@@ -1,10 +1,22 @@
 """What is known of the sum of the listed shares."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
 from scipy.special import erfcx
+
+from hubbub_aggregator.decoding.evidence import Floats
+
+
+def onto_simplex(point: Floats, variance: Floats | float = 1.0) -> Floats:
+    """The nearest shares that are not negative and sum to one. Less certain entries move more."""
+    give = np.broadcast_to(variance, point.shape)
+    order = np.argsort(-point / give)
+    shifts = (np.cumsum(point[order]) - 1) / np.cumsum(give[order])
+    nearest: Floats = (point - shifts.max() * give).clip(0, 1)
+    return nearest
 
 
 @dataclass(frozen=True)
@@ -25,7 +37,7 @@ class Ceiling:
     def given(self, unlisted: float) -> Self:
         """Lower, if so much is seen to be unlisted. If nothing is, the list may well be whole."""
         if unlisted < 0.01:
-            return type(self)(self.level, self.variance, odds=1.0)
+            return replace(self, odds=1.0)
         return type(self)(
             max(self.level - unlisted, self.level / 10), self.variance + (unlisted / 10) ** 2
         )
