@@ -80,9 +80,7 @@ def _sum_blocks(
         places = steps + starts[blocks]
         places = places if order is None else order.take(places, mode="clip")
         lanes = bits.take(places, axis=0, mode="clip")
-        short = np.flatnonzero(lengths[blocks] < size)
-        step, block = np.nonzero(steps >= lengths[blocks][short])
-        lanes.view(f"V{width}")[step, short[block]] = bytes(width)
+        lanes.view(f"V{width}").ravel()[np.flatnonzero(steps >= lengths[blocks])] = bytes(width)
         lanes = lanes.reshape(1, -1)
         for fan, (shift, mask) in zip(fans, _LANES, strict=True):
             lanes = _widen(lanes, fan, shift, mask)

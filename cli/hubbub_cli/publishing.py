@@ -15,7 +15,8 @@ from hubbub_pipelines.results import Results
 from hubbub_pipelines.spreadsheet import write_csv
 from hubbub_pipelines.stamps import stamp
 
-FILES = ("estimates.parquet", "estimates.csv", "counts.parquet", "report.html")
+# The counts are moved last: they may be an input, which a job cut short must still find as it was.
+FILES = ("estimates.parquet", "estimates.csv", "report.html", "counts.parquet")
 
 
 def check_out(out: Path) -> None:
@@ -27,11 +28,12 @@ def publish(results: Results, registry: Registry, out: Path, truth: Truth | None
     """A simulation gives `truth`, which is shown beside the estimates."""
     estimates, manifest, counts = results
     with console.progress("Writing the results"), replacing(out, FILES, manifest) as draft:
-        table_file, csv_file, counts_file, page_file = (draft / name for name in FILES)
+        table_file, csv_file, page_file, counts_file = (draft / name for name in FILES)
         stamped = estimates.replace_schema_metadata(stamp("estimates"))
         pq.write_table(stamped, table_file, write_page_checksum=True)
         write_csv(estimates, csv_file)
         write_counts(counts_file, counts)
-        page_file.write_text(render_report(estimates, manifest, registry, truth), encoding="utf-8")
+        page = render_report(estimates, manifest, registry, truth)
+        page_file.write_text(page, "utf-8", errors="backslashreplace")  # a path may not be UTF-8
     print_results(estimates, manifest, truth)
     console.note(f"Wrote the results to {out}. Open {out / 'report.html'} for the charts.")

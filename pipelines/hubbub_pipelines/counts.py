@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from hubbub_aggregator.bitsums import counter
 from hubbub_aggregator.grouping import run_starts
 from hubbub_aggregator.tally import Tally
 from hubbub_client import HubbubError, Metric
-from hubbub_pipelines import columns
+from hubbub_pipelines import columns, storage
 from hubbub_pipelines.atomic import atomic
 from hubbub_pipelines.stamps import read_stamp, stamp
 from hubbub_pipelines.sums import Series, Sums, Tallies
@@ -100,12 +100,12 @@ def merge_counts(paths: Sequence[str | PathLike[str]]) -> Counts:
     merged = Counts(Tallies())
     holders: dict[str, object] = {}
     for path in paths:
-        with pa.OSFile(str(path)) as file:
+        with storage.opened(fspath(path)) as file:
             counts = read_counts(file, path)
         if counts.tallies.read != sum(item.rows for item in counts.inputs):
             raise HubbubError(f"{path}: its counts do not add up to the rows of its inputs")
         for item in counts.inputs:
-            if item.id in holders:
+            if item.rows and item.id in holders:
                 raise HubbubError(
                     f"{holders[item.id]} and {path} both hold the reports of {item.path}, "
                     "and the same input cannot be counted twice"
@@ -114,6 +114,10 @@ def merge_counts(paths: Sequence[str | PathLike[str]]) -> Counts:
         merged.tallies.update(counts.tallies)
         merged.inputs += counts.inputs
         merged.skipped += counts.skipped
+    if merged.tallies.read >= _MAX_REPORTS:
+        raise HubbubError(f"the counts hold over {_MAX_REPORTS:,} reports, which is the limit")
+    mended = {item.path for item in merged.inputs}
+    merged.skipped = [item for item in dict.fromkeys(merged.skipped) if item.path not in mended]
     return merged
 
 

@@ -79,8 +79,8 @@ def _new_folder(parent: str | None) -> Iterator[str]:
             with suppress(OSError):
                 FileSystems.delete([f"{folder}/"])
     else:
-        with hidden_folder(Path(parent).absolute()) as path:
-            yield str(path)
+        with hidden_folder(Path(parent)) as path:
+            yield str(path.absolute())
 
 
 @contextmanager

@@ -5,25 +5,29 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from os import PathLike, fspath
 
+import pyarrow as pa
+
 from hubbub_client import HubbubError
 from hubbub_pipelines import storage
 from hubbub_pipelines.counts import Skipped
 from hubbub_pipelines.listing import listed
-from hubbub_pipelines.report_files import BadFileError, ReportFile, Split, inspect
+from hubbub_pipelines.report_files import BadFileError, ReportFile, Split, inspect, read_split
 
 Locations = str | PathLike[str] | Iterable[str | PathLike[str]]
 Task = list[Split]
 
-_TASK_ROWS = 2**22
+TASK_ROWS = 2**21
 _OPENING_ROWS = 2**13  # opening a file takes about as long as tallying this many rows
 _REMOTE_REQUESTS = 16
+_RESULTS = "holds results, not reports; `hubbub decode` is what merges counts"
 
 
 @dataclass
 class Inputs:
     files: list[ReportFile] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
-    ignored: dict[str, str] = field(default_factory=dict)  # why each holds no further reports
+    results: list[str] = field(default_factory=list)  # Hubbub's own counts and estimates
+    notes: list[str] = field(default_factory=list)  # on files that the user may expect otherwise
 
     @property
     def rows(self) -> int:
@@ -33,7 +37,8 @@ class Inputs:
         if self.rows:
             return
         causes = [f"{file.source.path}: has no rows" for file in self.files]
-        causes += [f"{path}: {why}" for path, why in [*self.skipped, *self.ignored.items()]]
+        causes += [f"{path}: {reason}" for path, reason in self.skipped]
+        causes += [f"{path}: {_RESULTS}" for path in self.results]
         raise HubbubError(f"there are no reports to count:{listed(causes)}")
 
     def skip(self, errors: Mapping[str, str]) -> None:
@@ -46,9 +51,9 @@ class Inputs:
     def tasks(self) -> list[Task]:
         """Large files are cut between row groups, and small ones are put together."""
         tasks: list[Task] = []
-        load = _TASK_ROWS
+        load = TASK_ROWS
         for split in (split for file in self.files for split in _splits(file)):
-            if load >= _TASK_ROWS:
+            if load >= TASK_ROWS:
                 tasks.append([])
                 load = 0
             tasks[-1].append(split)
@@ -74,6 +79,7 @@ def find_inputs(locations: Locations, *, skip_bad_files: bool = False) -> Inputs
             return error
 
     inputs, errors = Inputs(), {}
+    named = {paths[0] for paths in found.values() if len(paths) == 1}
     originals: dict[str, str] = {}
     with ThreadPoolExecutor(_REMOTE_REQUESTS) as pool:
         each = pool.map if any(map(storage.is_remote, paths)) else map
@@ -81,19 +87,30 @@ def find_inputs(locations: Locations, *, skip_bad_files: bool = False) -> Inputs
             if isinstance(file, BadFileError):
                 errors[path] = str(file)
             elif file is None:
-                inputs.ignored[path] = "holds Hubbub's results; `hubbub decode` merges counts"
-            elif file.is_stamped and originals.setdefault(file.source.id, path) != path:
-                inputs.ignored[path] = f"is a copy of {originals[file.source.id]}"
-            else:
+                inputs.results.append(path)
+                inputs.notes += [f"{path}: {_RESULTS}"] if path in named else []
+            elif (twin := originals.setdefault(file.source.id, path)) == path or not any(
+                file.group_rows
+            ):
+                inputs.files.append(file)
+            elif file.is_stamped:
+                inputs.notes.append(f"{path}: is a copy of {twin}, and is counted once")
+            else:  # sorted one-bit reports can fill two files alike
+                inputs.notes.append(f"{path}: looks the same as {twin}, and both are counted")
                 inputs.files.append(file)
     inputs.skip(errors)
     return inputs
+
+
+def read_task(task: Task) -> Iterator[pa.RecordBatch]:
+    for split in task:
+        yield from read_split(split)
 
 
 def _splits(file: ReportFile) -> Iterator[Split]:
     start = rows = 0
     for end, group_rows in enumerate(file.group_rows, 1):
         rows += group_rows
-        if rows and (rows >= _TASK_ROWS or end == len(file.group_rows)):
+        if rows and (rows >= TASK_ROWS or end == len(file.group_rows)):
             yield Split(file.source, range(start, end), rows)
             start, rows = end, 0

@@ -9,11 +9,12 @@ import apache_beam as beam
 
 from hubbub_client import HubbubError, Registry
 from hubbub_pipelines import handback, progress
+from hubbub_pipelines.candidates import Candidates, candidate_lists
 from hubbub_pipelines.counts import Counts
 from hubbub_pipelines.inputs import Inputs, Task
 from hubbub_pipelines.rejections import MAX_REJECTED, refuse_many_rejected
 from hubbub_pipelines.report_files import BadFileError, read_split
-from hubbub_pipelines.results import Candidates, Decoding, Results, combine, load_candidates
+from hubbub_pipelines.results import Decoding, Results, combine
 from hubbub_pipelines.runners import Runner
 from hubbub_pipelines.sums import Tallies
 from hubbub_pipelines.transforms import TALLYING, DecodeTallies, TallyFiles
@@ -37,8 +38,8 @@ def aggregate(
 
     They hand back what they found through Beam's `--temp_location`, or else `shared_folder`.
     """
-    held = (it for it in registry.values() if any(file.may_hold(it.name) for file in inputs.files))
-    candidates = load_candidates(held)
+    held = {name for name in registry if any(file.may_hold(name) for file in inputs.files)}
+    candidates = candidate_lists(registry, needed=held)
     folder = runner.temp_location or (None if shared_folder is None else str(shared_folder))
     job = _Job(inputs, runner, folder, bar)
     try:

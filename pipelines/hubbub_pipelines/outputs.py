@@ -7,6 +7,7 @@ that was edited since is the user's. Parquet files that no record lists are know
 import hashlib
 import json
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -87,6 +88,8 @@ def refuse_foreign(out: Path, names: Sequence[str]) -> None:
 @contextmanager
 def hidden_folder(out: Path) -> Iterator[Path]:
     """A folder in `out` for work in progress. Those that killed jobs left are cleared away."""
+    if re.match(r"[A-Za-z][-A-Za-z0-9+.]+:/", out.as_posix()):  # Path has made one slash of two
+        raise HubbubError(f"{out}: is a URL, and results go to a folder on this machine")
     is_new = not out.exists()
     out.mkdir(parents=True, exist_ok=True)
     folder = out / f"{_DRAFT}{secrets.token_hex(8)}"

@@ -68,7 +68,7 @@ def screened(tallies: Tallies, registry: Registry) -> Tallies:
             kept.reject(WRONG_LENGTH, sums.reports.sum())
             continue
         if scheme:
-            days = np.unique(sums.days).tolist()
+            days = [] if scheme.period == "day" else np.unique(sums.days).tolist()
             later_days = [day for day in days if not _starts(scheme, EPOCH + timedelta(day))]
             bad_cohort = sums.cohorts >= scheme.cohorts
             bad_period = np.isin(sums.days, later_days) & ~bad_cohort

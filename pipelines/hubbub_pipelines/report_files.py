@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -60,7 +60,9 @@ def inspect(path: str) -> ReportFile | None:
         if sum(group_rows) != footer.num_rows or min(group_rows, default=0) < 0:
             raise HubbubError("has a footer whose row counts do not add up")
         identity, checksums = _identify(file, parquet)
-        one_secret = facts.get("one_secret") is True
+        # Other programs copy the stamp into files that they cut from this one or join to others.
+        is_stamped = facts.get("rows") == footer.num_rows
+        one_secret = is_stamped and facts.get("one_secret") is True
         source = Input(path, identity, footer.num_rows, one_secret, checksums)
         metric = _column_index(parquet, "metric")
         ranges = [group.column(metric).statistics for group in groups if group.num_rows]
@@ -69,12 +71,12 @@ def inspect(path: str) -> ReportFile | None:
         metrics = (
             {(found.min_raw, found.max_raw) for found in ranges} if known and is_text else None
         )
-        return ReportFile(source, "id" in facts, group_rows, metrics)
+        return ReportFile(source, is_stamped, group_rows, metrics)
 
 
 def read_split(split: Split) -> Iterator[pa.RecordBatch]:
     """Batches of the five columns, with every page's checksum verified."""
-    with _parquet(split.source.path) as (file, parquet):
+    with _parquet(split.source.path, dictionaries=COLUMNS[:3]) as (file, parquet):
         if _identify(file, parquet)[0] != split.source.id:
             raise HubbubError("changed while the job was running")
         bits = _column_index(parquet, "bits")
@@ -90,19 +92,18 @@ def read_split(split: Split) -> Iterator[pa.RecordBatch]:
 
 
 @contextmanager
-def _parquet(path: str) -> Iterator[tuple[pa.NativeFile, pq.ParquetFile]]:
+def _parquet(
+    path: str, dictionaries: Sequence[str] = ()
+) -> Iterator[tuple[pa.NativeFile, pq.ParquetFile]]:
     try:
         with storage.opened(path) as file:
             if not file.size():
                 raise HubbubError("is empty")
-            footer = pq.read_metadata(file)
-            texts = [name for name in COLUMNS[:3] if name in footer.schema.names]
             yield (
                 file,
                 pq.ParquetFile(
                     file,
-                    metadata=footer,
-                    read_dictionary=texts,
+                    read_dictionary=dictionaries,
                     buffer_size=_READ_BYTES,  # or else a row group is read whole, however large
                     pre_buffer=False,
                     coerce_int96_timestamp_unit="us",  # nanoseconds overflow in 2262
@@ -113,7 +114,7 @@ def _parquet(path: str) -> Iterator[tuple[pa.NativeFile, pq.ParquetFile]]:
         raise
     except HubbubError as error:
         raise BadFileError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
-    except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
+    except (pa.ArrowException, OSError, UnicodeDecodeError, KeyError) as error:
         raise BadFileError(f"{path}: cannot be read as Parquet: {str(error).strip()}") from None
 
 

@@ -72,9 +72,6 @@ def write_reports(
         ) as writer,
         ThreadPoolExecutor(1) as background,
     ):
-        # The id tells a copy of this file from another that happens to hold the same bytes.
-        facts = stamp("reports", one_secret=one_secret, id=secrets.token_hex(16))
-        writer.add_key_value_metadata(facts)
 
         def write(group: pa.Table) -> None:
             writer.write_table(_shuffled(group), row_group_size=len(group))
@@ -85,6 +82,9 @@ def write_reports(
             writing = background.submit(write, group)
             written += len(group)
         writing.result()
+        # The id tells a copy of this file from another that happens to hold the same reports.
+        facts = stamp("reports", one_secret=one_secret, rows=written, id=secrets.token_hex(16))
+        writer.add_key_value_metadata(facts)
     return written
 
 

@@ -1,8 +1,7 @@
 """Decoding tallies into the table of estimates and the manifest."""
 
-import functools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
@@ -12,18 +11,15 @@ import pyarrow as pa
 
 from hubbub_aggregator.decoding.metric import MetricDecoder
 from hubbub_aggregator.estimates import Decoded
-from hubbub_client import HubbubError, Metric, Registry
+from hubbub_client import HubbubError, Registry
 from hubbub_client.domains import Strings
 from hubbub_pipelines import rejections
+from hubbub_pipelines.candidates import Candidates, Lists, candidate_lists
 from hubbub_pipelines.counts import Counts
 from hubbub_pipelines.listing import listed
 from hubbub_pipelines.progress import Advance
 from hubbub_pipelines.stamps import FORMAT_VERSION
 from hubbub_pipelines.sums import Series, Sums, Tallies
-from hubbub_pipelines.tables import read_candidates
-
-Candidates = Mapping[str, Sequence[str]]
-
 
 SCHEMA = pa.schema(
     {
@@ -64,22 +60,6 @@ class Results(NamedTuple):
     counts: Counts
 
 
-def load_candidates(metrics: Iterable[Metric]) -> dict[str, Sequence[str]]:
-    """Read each metric's list, and refuse now any that the decoder would refuse later."""
-    read, lists = functools.cache(read_candidates), {}
-    for metric in metrics:
-        if metric.candidates is not None:
-            try:
-                lists[metric.name] = read(metric.candidates)
-                MetricDecoder(metric.scheme, lists[metric.name])
-            except OSError as error:
-                cause = f"{metric.candidates}: {error.strerror or error}"
-                raise HubbubError(f"{cause} (the candidates of {metric.name})") from None
-            except HubbubError as error:
-                raise HubbubError(f"{error} (the candidates of {metric.name})") from None
-    return dict(lists)
-
-
 def decode_counts(
     counts: Counts,
     registry: Registry,
@@ -89,18 +69,20 @@ def decode_counts(
     advance: Advance = lambda reports: None,
 ) -> Results:
     """Decode in this process. `candidates`, by metric, stand in for the registry's files."""
-    given = {registry[name].name: values for name, values in (candidates or {}).items()}
     tallies = rejections.screened(counts.tallies, registry)
-    known = (series for series, _ in tallies.items() if rejections.known_scheme(registry, series))
-    lists = load_candidates(registry[it.metric] for it in known if it.metric not in given) | given
-    part = decode_series(tallies, registry, lists, one_secret, advance)
-    return combine([part], counts, registry)
+    known = {it.metric for it, _ in tallies.items() if rejections.known_scheme(registry, it)}
+    lists = candidate_lists(registry, candidates, needed=known)
+    parts = [
+        decode_series(part, registry, lists, one_secret, advance)
+        for part in tallies.by_metric(registry).values()
+    ]
+    return combine(parts, counts, registry)
 
 
 def decode_series(
-    tallies: Tallies, registry: Registry, candidates: Candidates, one_secret: bool, advance: Advance
+    tallies: Tallies, registry: Registry, candidates: Lists, one_secret: bool, advance: Advance
 ) -> Decoding:
-    """Decode screened tallies, each metric of which has all its periods here."""
+    """Decode screened tallies, which hold all the periods of a metric."""
     part, tables = Decoding(tallies, SCHEMA.empty_table()), []
     for series, sums in tallies.items():
         periods = dict(sums.periods())
@@ -113,7 +95,7 @@ def decode_series(
         if not periods:
             continue
         metric = registry[series.metric]
-        decoder = MetricDecoder(metric.scheme, candidates.get(metric.name))
+        decoder = MetricDecoder(metric.scheme, candidates[metric.name])
         decoded = {}
         for period, cells in periods.items():
             decoded[period] = decoder.decode(cells.tally(metric.scheme.bits))
@@ -131,13 +113,14 @@ def decode_series(
     return part
 
 
-def combine(parts: Iterable[Decoding], sources: Counts, registry: Registry) -> Results:
-    """Join the decodings of different metrics. Only the files are taken from `sources`."""
-    parts = sorted(parts, key=lambda part: list(part.metrics))
-    tallies = Tallies()
+def combine(parts: Sequence[Decoding], sources: Counts, registry: Registry) -> Results:
+    """Join the decodings of one metric each, in the registry's order. `sources` has the files."""
+    tallies, entries, tables = Tallies(), {}, {}
     for part in parts:
         tallies.update(part.tallies)
-    metrics = {name: entry for part in parts for name, entry in part.metrics.items()}
+        entries |= part.metrics
+        tables |= dict.fromkeys(part.metrics, part.estimates)
+    metrics = {name: entries[name] for name in registry if name in entries}
     not_decoded = [entry for part in parts for entry in part.not_decoded]
     not_decoded.sort(key=lambda entry: tuple(entry.values()))
     if not metrics:
@@ -153,12 +136,12 @@ def combine(parts: Iterable[Decoding], sources: Counts, registry: Registry) -> R
         "skipped_files": [skipped._asdict() for skipped in sources.skipped],
         "inputs": [source._asdict() for source in sources.inputs],
     }
-    estimates = pa.concat_tables(part.estimates for part in parts)
+    estimates = pa.concat_tables(tables[name] for name in metrics)
     return Results(estimates, manifest, Counts(tallies, sources.inputs, sources.skipped))
 
 
 def _obstacles(
-    series: Series, periods: Mapping[date, Sums], registry: Registry, candidates: Candidates
+    series: Series, periods: Mapping[date, Sums], registry: Registry, candidates: Lists
 ) -> dict[date, str]:
     """The periods that are not to be decoded, and why."""
     scheme = rejections.known_scheme(registry, series)
@@ -166,7 +149,7 @@ def _obstacles(
         return dict.fromkeys(
             periods, UNKNOWN_SCHEME if series.metric in registry else UNKNOWN_METRIC
         )
-    if isinstance(scheme.domain, Strings) and series.metric not in candidates:
+    if isinstance(scheme.domain, Strings) and not candidates[series.metric]:
         return dict.fromkeys(periods, NO_CANDIDATES)
     totals = {period: int(sums.reports.sum()) for period, sums in periods.items()}
     largest, reasons = max(totals.values()), {}

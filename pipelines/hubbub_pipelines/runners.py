@@ -17,7 +17,7 @@ _EMBEDDED = "apache_beam.runners.portability.fn_api_runner.FnApiRunner"
 _DASK = "apache_beam.runners.dask.dask_runner.DaskRunner"
 # Beam's DirectRunner would download Prism, and Beam does not know Dask's short name.
 _ALIASES = {"fnapi": _EMBEDDED, "direct": _EMBEDDED, "switchingdirect": _EMBEDDED, "dask": _DASK}
-_DASK_PARTITIONS = 256  # Beam's default would put up to 128 tasks on one worker
+_DASK_PARTITIONS = 64  # Beam's default would put up to 128 tasks on one worker
 
 
 class Runner:
@@ -64,7 +64,12 @@ class Runner:
             result = pipeline.run()
             result.wait_until_finish()
         except HubbubError as error:
-            raise type(error)(re.sub(r" \[while running '.*'\]$", "", str(error))) from None
+            raise type(error)(_without_step(error)) from None
+        except Exception as error:
+            if self.is_embedded and not isinstance(error, OSError):
+                raise
+            # The trace would show this process, and the cause is in a disk or on another machine.
+            raise HubbubError(f"the job failed: {_without_step(error)}") from error
         except KeyboardInterrupt:
             if result is not None and not self.is_embedded:
                 result.cancel()
@@ -86,6 +91,10 @@ class Runner:
             )
         if self._name != _DASK and any(it.startswith("--dask_") for it in self._arguments):
             raise HubbubError("Dask's options need --runner=DaskRunner")
+
+
+def _without_step(error: Exception) -> str:
+    return re.sub(r" \[while running '.*'\]$", "", str(error)) or type(error).__name__
 
 
 class _Parser(argparse.ArgumentParser):

@@ -59,15 +59,15 @@ def _glob(pattern: str) -> list[str]:
 
 def _walk(path: str, visited: set[str]) -> Iterator[str]:
     real = os.path.realpath(path)
-    if real in visited:  # links may loop
-        return
-    if Path(real).is_dir():
+    if not Path(real).is_dir():
+        yield from [real] if _is_parquet(path, has_bytes=Path(real).is_file()) else []
+    elif real not in visited:  # links may loop
         visited.add(real)
-        for child in Path(real).iterdir():
-            if not _is_hidden(child.name):
-                yield from _walk(str(child), visited)
-    elif path.lower().endswith(_PARQUET_SUFFIXES) or (Path(real).is_file() and _has_magic(real)):
-        yield real
+        for entry in [it for it in os.scandir(real) if not _is_hidden(it.name)]:
+            if entry.is_symlink() or entry.is_dir():
+                yield from _walk(entry.path, visited)
+            elif _is_parquet(entry.path, has_bytes=entry.is_file()):
+                yield entry.path
 
 
 def _find_remote(wanted: str) -> list[str]:
@@ -88,7 +88,7 @@ def _find_remote(wanted: str) -> list[str]:
         path
         for path in paths - {wanted}
         if not _hidden_below(_fixed_part(wanted), path)
-        and (path.lower().endswith(_PARQUET_SUFFIXES) or (path in filled and _has_magic(path)))
+        and _is_parquet(path, has_bytes=path in filled)
     )
 
 
@@ -104,6 +104,12 @@ def _hidden_below(folder: str, path: str) -> bool:
 def _is_hidden(name: str) -> bool:
     """Spark's rule, which covers `_SUCCESS`, `_temporary` and files still being written."""
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
+
+
+def _is_parquet(path: str, *, has_bytes: bool) -> bool:
+    if path.lower().endswith(_PARQUET_SUFFIXES):
+        return True
+    return has_bytes and _has_magic(path)
 
 
 def _has_magic(path: str) -> bool:

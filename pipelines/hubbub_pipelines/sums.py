@@ -1,7 +1,7 @@
 """Tallies in memory, for any number of metrics, schemes and periods."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from datetime import date, timedelta
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +12,8 @@ from hubbub_aggregator.bitsums import Counters, counter
 from hubbub_aggregator.grouping import run_starts
 from hubbub_aggregator.tally import Tally
 from hubbub_pipelines.columns import EPOCH
+
+REST = ""  # no metric has this name
 
 _COHORT_BITS = 16
 
@@ -104,6 +106,15 @@ class Tallies:
         for series, parts in sorted(self._parts.items(), key=lambda item: item[0]):
             parts[:] = [Sums.merge(parts)]
             yield series, parts[0]
+
+    def by_metric(self, metrics: Container[str]) -> dict[str, "Tallies"]:
+        """A part for each of these metrics that has reports, and `REST` for everything else."""
+        parts = {REST: Tallies()}
+        parts[REST].rejected += self.rejected
+        for series, sums in self.items():
+            key = series.metric if series.metric in metrics else REST
+            parts.setdefault(key, Tallies()).add(series, sums)
+        return parts
 
     @property
     def counted(self) -> int:

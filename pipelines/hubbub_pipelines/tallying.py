@@ -14,8 +14,8 @@ from hubbub_pipelines import columns, rejections
 from hubbub_pipelines.columns import COLUMNS, Names
 from hubbub_pipelines.sums import Series, Sums, Tallies
 
-_BATCH_ROWS = 2**19
-_BATCH_BYTES = 2**23  # of bits
+_BATCH_ROWS = 2**18
+_BATCH_BYTES = 2**22  # of bits
 
 Reports = pa.Table | pa.RecordBatch
 
@@ -26,9 +26,17 @@ def batch_rows(width: float) -> int:
 
 
 def tally_reports(reports: Reports | Iterable[Reports], registry: Registry) -> Tallies:
-    """Tally a table of reports, or a stream of them, by metric, scheme and period."""
+    """Tally reports by metric, scheme and period.
+
+    They are an Arrow table, a stream of tables, or anything that gives an Arrow stream, such as a
+    pandas frame or a DuckDB relation.
+    """
+    if isinstance(reports, Reports):
+        reports = [reports]
+    elif hasattr(reports, "__arrow_c_stream__"):
+        reports = pa.RecordBatchReader.from_stream(reports)
     tallier = Tallier(registry)
-    for part in [reports] if isinstance(reports, Reports) else reports:
+    for part in reports:
         tallier.add(part)
     return tallier.finish()
 
@@ -43,6 +51,8 @@ class Tallier:
         self._fullness = 0.0
 
     def add(self, reports: Reports) -> None:
+        if not isinstance(reports, Reports):
+            raise HubbubError(f"reports come in Arrow tables, not as {type(reports).__name__}")
         try:
             columns.check_schema(reports.schema)
         except HubbubError as error:

@@ -6,29 +6,22 @@ They use only what every runner has: `Create`, `ParDo` and `GroupByKey`, in the 
 """
 
 import functools
-import os
-import threading
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import apache_beam as beam
-import pyarrow as pa
 from apache_beam.transforms.window import GlobalWindows
 
-from hubbub_client import Registry
+from hubbub_client import HubbubError, Registry
 from hubbub_pipelines import progress
-from hubbub_pipelines.inputs import Inputs, Locations, Task, find_inputs
-from hubbub_pipelines.report_files import read_split
-from hubbub_pipelines.results import Candidates, Decoding, decode_series, load_candidates
+from hubbub_pipelines.candidates import Candidates, Lists, candidate_lists
+from hubbub_pipelines.inputs import Inputs, Locations, Task, find_inputs, read_task
+from hubbub_pipelines.results import Decoding, decode_series
 from hubbub_pipelines.sums import Tallies
 from hubbub_pipelines.tallying import Reports, Tallier
+from hubbub_pipelines.threads import TaskTallier
 
 TALLYING, DECODING = "Tallying", "Decoding"
-REST = ""  # the key of rejected rows, and of metrics that the registry lacks
-
-_MAX_THREADS = 8  # each holds a batch, and more would mostly wait for the interpreter's lock
 
 
 class ReadReports(beam.PTransform):
@@ -39,7 +32,7 @@ class ReadReports(beam.PTransform):
         self._inputs = _found(inputs)
 
     def expand(self, pipeline: Any) -> Any:
-        return pipeline | beam.Create(self._inputs.tasks()) | "Read" >> beam.FlatMap(_read)
+        return pipeline | beam.Create(self._inputs.tasks()) | "Read" >> beam.FlatMap(read_task)
 
 
 class TallyReports(beam.PTransform):
@@ -53,6 +46,8 @@ class TallyReports(beam.PTransform):
         self._registry = registry
 
     def expand(self, batches: Any) -> Any:
+        if not batches.windowing.is_default():
+            raise HubbubError("TallyReports groups by period itself, and takes the global window")
         return batches | "Tally" >> beam.ParDo(_TallyBatches(self._registry)) | _MergeByMetric()
 
 
@@ -73,7 +68,7 @@ class TallyFiles(beam.PTransform):
 class DecodeTallies(beam.PTransform):
     """`(metric, Tallies)` → `(metric, Decoding)`, whose `.estimates` is an Arrow table.
 
-    `candidates`, by metric, stand in for all the registry's files, which are otherwise read now.
+    `candidates`, by metric, stand in for the registry's files. The other files are read now.
     `epsilon_permanent` is stated only if you vouch that each client keeps `one_secret`.
     """
 
@@ -86,8 +81,7 @@ class DecodeTallies(beam.PTransform):
         watcher: str = "",
     ) -> None:
         super().__init__()
-        lists = load_candidates(registry.values()) if candidates is None else candidates
-        self._step = _Decode(registry, lists, one_secret, watcher)
+        self._step = _Decode(registry, candidate_lists(registry, candidates), one_secret, watcher)
 
     def expand(self, tallies: Any) -> Any:
         return tallies | "Decode" >> beam.ParDo(self._step)
@@ -114,50 +108,24 @@ class _TallyBatches(beam.DoFn):
 
 
 class _TallyTasks(beam.DoFn):
-    """Threads do the work, since pyarrow and numpy release the interpreter's lock."""
-
     def __init__(self, registry: Registry, watcher: str) -> None:
         self._registry, self._watcher = registry, watcher
 
     def start_bundle(self) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._threads = min(cores or 1, _MAX_THREADS)
-        self._pool, self._stop = ThreadPoolExecutor(self._threads), threading.Event()
-        self._running: deque[Future[Tallies]] = deque()
-        self._total = Tallies()
+        advance = functools.partial(progress.tell, self._watcher, TALLYING)
+        self._tallier = TaskTallier(self._registry, advance)
 
     def process(self, task: Task) -> None:
-        self._running.append(self._pool.submit(self._tally, task))
-        self._collect(leave=2 * self._threads)
+        self._tallier.add(task)
 
     def finish_bundle(self) -> Iterator[Any]:
-        self._collect(leave=0)
-        self._pool.shutdown()
-        yield from _by_metric(self._total, self._registry)
-        del self._total
-
-    def _collect(self, leave: int) -> None:
-        try:
-            while len(self._running) > leave:
-                self._total.update(self._running.popleft().result())
-        except BaseException:  # Ctrl-C too
-            self._stop.set()
-            self._pool.shutdown(cancel_futures=True)
-            raise
-
-    def _tally(self, task: Task) -> Tallies:
-        tallier = Tallier(self._registry)
-        for batch in _read(task):
-            if self._stop.is_set():
-                raise InterruptedError
-            tallier.add_checked(batch)
-            progress.tell(self._watcher, TALLYING, len(batch))
-        return tallier.finish()
+        yield from _by_metric(self._tallier.finish(), self._registry)
+        del self._tallier
 
 
 class _Decode(beam.DoFn):
     def __init__(
-        self, registry: Registry, candidates: Candidates, one_secret: bool, watcher: str
+        self, registry: Registry, candidates: Lists, one_secret: bool, watcher: str
     ) -> None:
         self._decode = functools.partial(
             decode_series,
@@ -176,18 +144,8 @@ def _found(inputs: Locations | Inputs) -> Inputs:
     return inputs if isinstance(inputs, Inputs) else find_inputs(inputs)
 
 
-def _read(task: Any) -> Iterator[pa.RecordBatch]:
-    for split in task:
-        yield from read_split(split)
-
-
 def _by_metric(tallies: Tallies, registry: Registry) -> Iterator[Any]:
-    parts = {REST: Tallies()}
-    parts[REST].rejected += tallies.rejected
-    for series, sums in tallies.items():
-        key = series.metric if series.metric in registry else REST
-        parts.setdefault(key, Tallies()).add(series, sums)
-    return map(GlobalWindows.windowed_value, parts.items())
+    return map(GlobalWindows.windowed_value, tallies.by_metric(registry).items())
 
 
 def _merge(metric: str, parts: Iterable[Tallies]) -> tuple[str, Tallies]:

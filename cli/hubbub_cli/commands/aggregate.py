@@ -111,9 +111,9 @@ def run_job(
         max_rejected=max_rejected,
         bar=console.progress,
     )
-    left_out = [*found.skipped, *found.ignored.items()]
-    for path, reason in left_out[:_MOST_NOTES]:
-        console.note(f"Left out {path}: {reason}")
-    if len(left_out) > _MOST_NOTES:
-        console.note(f"Left out {len(left_out) - _MOST_NOTES:,} more files")
+    notes = [*(f"{path}: skipped: {reason}" for path, reason in found.skipped), *found.notes]
+    for note in notes[:_MOST_NOTES]:
+        console.note(note)
+    if len(notes) > _MOST_NOTES:
+        console.note(f"and likewise {len(notes) - _MOST_NOTES:,} more files")
     return results
