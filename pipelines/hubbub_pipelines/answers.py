@@ -1,7 +1,7 @@
 """Reading a survey's answers from a table with a row for each respondent."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from os import PathLike
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from hubbub_aggregator.spellings import TRUTHS
 from hubbub_aggregator.survey.respondents import Categories, Floats, Respondents
 from hubbub_client import HubbubError
 from hubbub_client.domains import Strings, normalized
@@ -34,20 +35,25 @@ def read_answers(
     count: str | None = None,
     by: str | None = None,
     check: str | None = None,
-    check_answer: bool = True,
+    check_answer: str = "yes",
     direct: str | None = None,
     covariates: Sequence[str] = (),
     squared: Sequence[str] = (),
     categories: Sequence[str] = (),
+    where: Mapping[str, str] | None = None,
 ) -> Answers:
-    """Every argument but `check_answer` names columns; `Respondents` says what they mean.
+    """The arguments name columns, and `Respondents` says what they mean.
 
     `covariates` hold numbers or else text. Each of `squared` gives a number and its square, and
-    `categories` are text even where they look like numbers.
+    `categories` are text even where they look like numbers. Those whose `check` says
+    `check_answer` passed. `where` keeps only the rows that have this text in each of its columns.
     """
-    named = (column, weight, count, by, check, direct, *covariates, *squared, *categories)
+    where = where or {}
+    named = (column, weight, count, by, check, direct, *covariates, *squared, *categories, *where)
     table = Table(path, [name for name in named if name is not None])
     rows = table.read()
+    for name, text in where.items():
+        rows = rows.filter(_says(table, rows, name, text))
     terms = {
         name: _categories(table, rows, name)
         if name in categories
@@ -62,11 +68,27 @@ def read_answers(
         weights=None if weight is None else _weights(table, rows, weight),
         counts=None if count is None else _counts(table, rows, count),
         segments=None if by is None else _categories(table, rows, by),
-        passed=None if check is None else cells.truths(table, rows, check) == check_answer,
+        passed=None if check is None else _passed(table, rows, check, check_answer),
         direct=None if direct is None else cells.truths(table, rows, direct),
         covariates=terms,
     )
     return Answers(respondents, table.empty_rows)
+
+
+def _says(table: Table, rows: pa.Table, column: str, text: str) -> NDArray[np.bool_]:
+    """Which rows have the text, in any letter case. If none does, it was surely mistyped."""
+    found = _categories(table, rows, column)
+    matches = [_folded(label) == _folded(text) for label in found.labels]
+    if not any(matches):
+        raise HubbubError(f"{table.path}: no row has {text!r} in the column {column!r}")
+    return np.array([*matches, False])[found.codes]
+
+
+def _passed(table: Table, rows: pa.Table, column: str, answer: str) -> NDArray[np.bool_]:
+    if (truth := TRUTHS.get(answer.strip().lower())) not in (0, 1):
+        return _says(table, rows, column, answer)
+    passed: NDArray[np.bool_] = cells.truths(table, rows, column) == truth
+    return passed
 
 
 def _finite(table: Table, rows: pa.Table, column: str) -> Floats:
@@ -104,7 +126,9 @@ def _covariate(table: Table, rows: pa.Table, column: str) -> Floats | Categories
     try:
         return _finite(table, rows, column)
     except HubbubError as error:
-        raise HubbubError(f"{error}. If the column holds categories, name it as one") from None
+        raise HubbubError(
+            f"{error}. If the column holds categories, name it as a category"
+        ) from None
 
 
 def _has_number(texts: Sequence[str]) -> bool:
@@ -112,7 +136,17 @@ def _has_number(texts: Sequence[str]) -> bool:
 
 
 def _categories(table: Table, rows: pa.Table, column: str) -> Categories:
-    """Cells that differ only in the spaces around them, or in how accents are stored, are one."""
+    """Cells that differ only in letter case, in the spaces around them, or in how accents are
+    stored are one category, named by its commonest spelling."""
     texts, picks = cells.values(table, rows, Strings(), [column])
-    found = Categories.of(np.array([text and normalized(text).strip() for text in texts], object))
+    names: dict[str, str] = {}
+    labels = np.full(len(texts), None, object)
+    for place in np.argsort(-np.bincount(picks), kind="stable").tolist():
+        if isinstance(text := texts[place], str):
+            labels[place] = names.setdefault(_folded(text), normalized(text).strip())
+    found = Categories.of(labels)
     return Categories(found.labels, found.codes[picks])
+
+
+def _folded(text: str) -> str:
+    return normalized(text.strip().casefold())

@@ -1,7 +1,7 @@
 """Randomized-response surveys: plan one, instruct respondents, and analyze their answers.
 
->>> estimate(Design.forced("2/3", "1/6"), yes=400, total=1200).estimate
-0.25
+>>> estimate(Design.forced("2/3", "1/6"), yes=400, total=1200)
+Estimate(estimate=0.25, constrained=0.25, std_error=0.02041, low=0.21, high=0.2912)
 """
 
 from hubbub_aggregator.survey.analysis import Analysis, Comparison, analyze

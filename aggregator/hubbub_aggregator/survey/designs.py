@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 from hubbub_client import Channel, HubbubError
 
@@ -38,6 +38,13 @@ def written(chance: Fraction) -> str:
     return str(chance) if chance.denominator < 100 else f"{float(chance):.7g}"
 
 
+class Deniable(NamedTuple):
+    """An answer is deniable if people with and without the trait can both give it."""
+
+    yes: bool
+    no: bool
+
+
 @dataclass(frozen=True)
 class Design:
     """Each respondent answers truthfully with chance `p_truth`. The others, by `kind`:
@@ -54,6 +61,8 @@ class Design:
     def __post_init__(self) -> None:
         if self.kind not in KINDS:
             raise HubbubError(f"the kind of design must be one of {', '.join(KINDS)}")
+        for name in ("p_truth", "p_yes"):
+            object.__setattr__(self, name, probability(getattr(self, name), name))
         if self.kind == "forced" and self.p_truth + self.p_yes > 1:
             raise HubbubError(
                 f"the chances of the truth ({written(self.p_truth)}) and of a forced yes "
@@ -91,6 +100,11 @@ class Design:
     def epsilon(self) -> float:
         """What one answer discloses. Infinite if some answer cannot be denied."""
         return self.channel.epsilon
+
+    @property
+    def deniable(self) -> Deniable:
+        chances = (self.channel.p, self.channel.q)
+        return Deniable(yes=min(chances) > 0, no=max(chances) < 1)
 
     @property
     def gap(self) -> float:

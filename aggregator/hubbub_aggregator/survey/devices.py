@@ -17,13 +17,17 @@ class Device:
     ways: tuple[int, ...]
     prefix: str = ""
 
+    @property
+    def throws(self) -> int:
+        return sum(self.ways)
+
     def named(self, results: Results) -> str:
         *others, last = (self.names[result] for result in results)
         return self.prefix + (f"{', '.join(others)} or {last}" if others else last)
 
     def split(self, chances: Sequence[Fraction]) -> list[Results] | None:
         """Share out all results with exactly these chances, in as few runs as can be."""
-        targets = [chance * sum(self.ways) for chance in chances]
+        targets = [chance * self.throws for chance in chances]
         if any(target.denominator > 1 for target in targets):
             return None
         return min(self._splits(tuple(range(len(self.ways))), targets), key=_breaks, default=None)

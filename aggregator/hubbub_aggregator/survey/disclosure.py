@@ -19,7 +19,6 @@ class Disclosure:
 
 
 def disclose(design: Design, rate: Chance) -> Disclosure:
-    """An answer is deniable if people with and without the trait can both give it."""
     prior, channel = probability(rate, "the rate"), design.channel
 
     def trait_given(chance_without: Fraction, chance_with: Fraction) -> float:
@@ -30,6 +29,6 @@ def disclose(design: Design, rate: Chance) -> Disclosure:
         rate=float(prior),
         trait_given_yes=trait_given(channel.p, channel.q),
         trait_given_no=trait_given(1 - channel.p, 1 - channel.q),
-        yes_deniable=min(channel.p, channel.q) > 0,
-        no_deniable=max(channel.p, channel.q) < 1,
+        yes_deniable=design.deniable.yes,
+        no_deniable=design.deniable.no,
     )

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from hubbub_aggregator.survey import intervals
 from hubbub_aggregator.survey.designs import Chance, Design, probability
+from hubbub_aggregator.survey.disclosure import Disclosure, disclose
 from hubbub_aggregator.survey.intervals import Interval
 from hubbub_client import HubbubError
 
@@ -39,11 +41,11 @@ class IfIgnored(NamedTuple):
     """If a `share` of respondents, with or without the trait, ignored the coin and said no."""
 
     share: float
-    estimate: float  # where they would move the estimate, were it the true rate
+    estimate: float  # what a survey would find, if the constrained estimate were the true rate
     true_rate: float  # the rate that would then give these answers, not confined to [0, 1]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, repr=False)
 class Estimate:
     """`low` and `high` are the ends of the interval that `method` names."""
 
@@ -54,6 +56,11 @@ class Estimate:
 
     def __post_init__(self) -> None:
         intervals.normal_quantile(self.confidence)
+        _require_known(self.method)
+
+    def __repr__(self) -> str:
+        figures = ("estimate", "constrained", "std_error", "low", "high")
+        return f"Estimate({', '.join(f'{name}={getattr(self, name):.4g}' for name in figures)})"
 
     @property
     def estimate(self) -> float:
@@ -75,11 +82,24 @@ class Estimate:
 
     @property
     def low(self) -> float:
-        return self.interval(self.method).low
+        return self._chosen.low
 
     @property
     def high(self) -> float:
-        return self.interval(self.method).high
+        return self._chosen.high
+
+    @cached_property
+    def _chosen(self) -> Interval:
+        return self.interval(self.method)
+
+    @property
+    def disclosure(self) -> Disclosure:
+        """At the constrained estimate. At 0 or 1, where no answer would seem to tell anything, it
+        is at the far end of the exact interval."""
+        if 0 < self.constrained < 1:
+            return disclose(self.design, self.constrained)
+        low, high = self.interval("exact")
+        return disclose(self.design, low if self.constrained else high)
 
     @property
     def fits_design(self) -> bool:
@@ -88,8 +108,7 @@ class Estimate:
         return low <= 1 and high >= 0
 
     def interval(self, method: str) -> Interval:
-        if method not in METHODS:
-            raise HubbubError(f"the interval must be one of {', '.join(METHODS)}, got {method}")
+        _require_known(method)
         if method == "normal":
             margin = intervals.normal_quantile(self.confidence) * self.std_error
             return Interval(self.estimate - margin, self.estimate + margin)
@@ -103,8 +122,12 @@ class Estimate:
         ignoring = float(probability(share, "the share that ignores the coin"))
         if ignoring == 1:
             raise HubbubError("the share that ignores the coin must be below 1")
-        said_yes, rate = self.sample.yes_share, self.design.rate
-        return IfIgnored(ignoring, rate(said_yes * (1 - ignoring)), rate(said_yes / (1 - ignoring)))
+        design, following = self.design, 1 - ignoring
+        return IfIgnored(
+            share=ignoring,
+            estimate=design.rate(design.yes_share(self.constrained) * following),
+            true_rate=design.rate(self.sample.yes_share / following),
+        )
 
 
 class Difference(NamedTuple):
@@ -138,6 +161,11 @@ def compare(first: Estimate, second: Estimate, correlation: float = 0.0) -> Diff
     high = difference + combined(one.high - first.estimate, second.estimate - other.low)
     std_error = combined(first.std_error, second.std_error)
     return Difference(difference, std_error, *(min(max(end, -1.0), 1.0) for end in (low, high)))
+
+
+def _require_known(method: str) -> None:
+    if method not in METHODS:
+        raise HubbubError(f"the interval must be one of {', '.join(METHODS)}, got {method}")
 
 
 def _unconfined(of: Estimate, confidence: float | None = None) -> Interval:

@@ -12,6 +12,8 @@ from hubbub_client import Channel
 
 BLOCK = 8192  # rows at a time, so that the work stays in the processor's cache
 REHEARSAL = 30_000  # rows whose peak is the start for a sample many times larger
+FEW = 1000  # respondents, whose likelihood may have several peaks
+RESTARTS = 8
 MAX_STEPS = 200
 LONGEST_STEP = 2.0
 TOLERANCE = 1e-7
@@ -40,8 +42,18 @@ class Likelihood:
     amounts: Floats
 
     def maximize(self) -> Point:
+        """The highest finite peak that is found. The same data always give the same one."""
+        best = self._climb(self._start())
+        if self.amounts.sum() <= FEW:
+            for shift in np.random.default_rng(0).normal(0, 2, (RESTARTS, len(self.values))):
+                with suppress(NoMaximum):
+                    if (other := self._climb(best.at + shift)).height > best.height + 1e-6:
+                        best = other
+        return best
+
+    def _climb(self, start: Floats) -> Point:
         """Newton's method. The surface is not concave, so each curvature is taken as positive."""
-        point, flat = self._point(self._start()), FLAT * self.amounts.sum()
+        point, flat = self._point(start), FLAT * self.amounts.sum()
         for _ in range(MAX_STEPS):
             bends, axes = np.linalg.eigh(point.curvature)
             if abs(bends).min() < flat:

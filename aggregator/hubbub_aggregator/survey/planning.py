@@ -23,8 +23,9 @@ class Goal:
     """One of a `margin` of error, a test's `power`, and a number of `respondents`.
 
     `rate` is the true rate expected; None stands for whichever is worst. The test should tell it
-    from the rate `against`, at level `alpha`. With `two_groups`, that is the true rate of a second
-    group, and the respondents are those of each group.
+    from the rate `against` (0 unless given), at level `alpha`. With `two_groups`, that is the true
+    rate of a second group (`rate` unless given), the margin is that of the difference, and the
+    respondents are those of each group.
     """
 
     margin: float | None = None
@@ -32,14 +33,14 @@ class Goal:
     respondents: int | None = None
     rate: float | None = None
     confidence: float = 0.95
-    against: float = 0.0
+    against: float | None = None
     alpha: float = 0.05
     one_sided: bool = False
     two_groups: bool = False
 
     def __post_init__(self) -> None:
         probability(self.rate or 0, "the rate")
-        probability(self.against, "the rate to test against")
+        probability(self.against or 0, "the rate to test against")
         for is_wrong, cause in (
             (
                 [self.margin, self.power, self.respondents].count(None) != 2,
@@ -67,8 +68,15 @@ class Goal:
                 raise HubbubError(cause)
 
     @property
+    def other_rate(self) -> float | None:
+        if self.against is not None:
+            return self.against
+        return self.rate if self.two_groups else 0.0
+
+    @property
     def has_test(self) -> bool:
-        return self.rate not in (None, self.against)
+        only_margin = self.margin is not None and self.against is None
+        return not only_margin and self.rate not in (None, self.other_rate)
 
     @property
     def tail(self) -> float:
@@ -95,13 +103,13 @@ def plan(design: Design, goal: Goal) -> Plan:
 
     def is_enough(size: int) -> bool:
         if goal.margin:
-            return reach * _std_error(design, goal.rate, size) <= goal.margin
+            return reach * _planned_error(design, goal, size) <= goal.margin
         return (_power(design, goal, size) or 0) >= (goal.power or 0)
 
     size = goal.respondents or 1 + bisect_left(range(1, MAX_ANSWERS + 1), True, key=is_enough)
     if size > MAX_ANSWERS:
         raise HubbubError(f"{design} would take more than 10^12 respondents")
-    error, direct = _std_error(design, goal.rate, size), _std_error(DIRECT, goal.rate, size)
+    error, direct = _planned_error(design, goal, size), _planned_error(DIRECT, goal, size)
     cost = (error / direct) ** 2 if direct > 1e-100 else math.inf
     return Plan(
         design=design,
@@ -121,14 +129,19 @@ def _std_error(design: Design, rate: float | None, size: int) -> float:
     return math.sqrt(share * (1 - share) / size) / abs(design.gap)
 
 
+def _planned_error(design: Design, goal: Goal, size: int) -> float:
+    rates = (goal.rate, goal.other_rate) if goal.two_groups else (goal.rate,)
+    return math.hypot(*(_std_error(design, rate, size) for rate in rates))
+
+
 def _power(design: Design, goal: Goal, size: int) -> float | None:
-    if goal.rate is None or not goal.has_test:
+    rate, against = goal.rate, goal.other_rate
+    if rate is None or against is None or not goal.has_test:
         return None
-    true, null = _std_error(design, goal.rate, size), _std_error(design, goal.against, size)
+    true, null = _planned_error(design, goal, size), _std_error(design, against, size)
     if goal.two_groups:
-        pooled = _std_error(design, (goal.rate + goal.against) / 2, size)
-        true, null = math.hypot(true, null), math.sqrt(2) * pooled
-    effect, threshold = abs(goal.rate - goal.against), -_NORMAL.inv_cdf(goal.tail) * null
+        null = math.sqrt(2) * _std_error(design, (rate + against) / 2, size)
+    effect, threshold = abs(rate - against), -_NORMAL.inv_cdf(goal.tail) * null
     if not true:
         return float(effect > threshold)
     wrong_way = 0 if goal.one_sided else _NORMAL.cdf((-effect - threshold) / true)
@@ -139,7 +152,7 @@ def _exact_power(design: Design, goal: Goal, size: int) -> float | None:
     """The chance that the exact interval leaves out `against`, on the side of the truth."""
     if goal.rate is None or not goal.has_test or goal.two_groups:
         return None
-    true, null = design.yes_share(goal.rate), design.yes_share(goal.against)
+    true, null = design.yes_share(goal.rate), design.yes_share(goal.against or 0)
     if true < null:
         true, null = 1 - true, 1 - null
 

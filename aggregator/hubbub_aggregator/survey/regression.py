@@ -28,6 +28,10 @@ class Coefficient(NamedTuple):
     high: float
     p_value: float
 
+    @property
+    def odds_ratio(self) -> float:
+        return math.exp(self.estimate) if self.estimate < 700 else math.inf
+
 
 @dataclass(frozen=True, slots=True)
 class Regression:
@@ -50,8 +54,8 @@ def regress(design: Design, respondents: Respondents, *, confidence: float = 0.9
     used, left_out = _complete(respondents)
     if not (number := respondents.number(used)):
         raise left_out.nothing_left()
-    terms = build_terms(respondents.covariates, used)
     counts = np.ones(used.sum()) if respondents.counts is None else respondents.counts[used]
+    terms = build_terms(respondents.covariates, used, counts)
     weights = respondents.relative_weights()
     if weights is not None:
         weights = weights[used] * (number / (weights[used] @ counts))

@@ -1,16 +1,22 @@
 """A survey's data, as columns with one entry for each respondent."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from numbers import Number
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from hubbub_aggregator.spellings import NOT_AN_ANSWER, TRUTHS
 from hubbub_aggregator.survey.estimation import MAX_ANSWERS
 from hubbub_client import HubbubError
 
 Floats = NDArray[np.float64]
+
+_NUMERIC = "biuf"  # kinds of numpy array
+_NUMBER = (Number, np.bool_)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,12 +28,12 @@ class Categories:
 
     @classmethod
     def of(cls, values: "ArrayLike | Categories") -> "Categories":
-        """Each distinct value is a category, named by its text. None and NaN are missing."""
+        """Each distinct value is a category, named by its text."""
         if isinstance(values, Categories):
             return values
-        cells = np.asarray(values, object).tolist()
-        named = {cell: str(cell) for cell in set(cells) if cell is not None and cell == cell}
-        labels = sorted(set(named.values()))
+        cells = _column(np.asarray(values, object), "categories").tolist()
+        named = {cell: _text(cell) for cell in set(cells) if not _is_missing(cell)}
+        labels = sorted(set(named.values()), key=_natural_order)
         places = {label: code for code, label in enumerate(labels)}
         codes = {cell: places[label] for cell, label in named.items()}
         return cls(labels, np.array([codes.get(cell, -1) for cell in cells], np.intp))
@@ -47,9 +53,9 @@ class LeftOut(NamedTuple):
 
 
 class Respondents:
-    """Each argument is a list, an array or a pandas column. None and NaN are missing.
+    """Each argument is a list, an array or a pandas column. None, NaN and NA are missing.
 
-    - `answers`: 1 or True for yes, 0 or False for no.
+    - `answers`: True, 1 or text such as "Yes" for yes, and likewise for no.
     - `weights`: sampling weights, on any scale. Those with none, or 0, are left out.
     - `counts`: how many respondents each entry stands for, if the data are tabulated.
     - `segments`: the groups to estimate apart.
@@ -75,16 +81,15 @@ class Respondents:
         self.segments = None if segments is None else Categories.of(segments)
         self.passed = None if passed is None else _yes_or_no(passed, "passed") == 1
         self.direct = None if direct is None else _yes_or_no(direct, "direct")
-        self.covariates = {
-            name: _covariate(column, name) for name, column in (covariates or {}).items()
-        }
+        named = () if covariates is None else covariates.items()
+        self.covariates = {name: _covariate(column, name) for name, column in named}
         if self.counts is not None and (np.any(self.counts % 1) or self.counts.sum() > MAX_ANSWERS):
             raise HubbubError("counts must be whole numbers that add up to at most 10^12")
-        others = (self.weights, self.counts, self.segments, self.passed, self.direct)
-        for column in (*others, *self.covariates.values()):
+        others = ("weights", "counts", "segments", "passed", "direct")
+        for name, column in (*((n, getattr(self, n)) for n in others), *self.covariates.items()):
             entries = column.codes if isinstance(column, Categories) else column
             if entries is not None and entries.shape != self.answers.shape:
-                raise HubbubError(f"a column has {len(entries)} entries, not {len(self.answers)}")
+                raise HubbubError(f"{name} has {len(entries)} entries, not {len(self.answers)}")
 
     def relative_weights(self) -> Floats | None:
         """Scaled so that their squares cannot overflow, and 0 where there is none."""
@@ -97,14 +102,29 @@ class Respondents:
         return int(np.count_nonzero(among) if self.counts is None else self.counts @ among)
 
 
-def _numbers(column: ArrayLike, name: str) -> Floats:
+def _is_missing(cell: object) -> bool:
     try:
-        numbers = np.asarray(column, np.float64)
-    except (ValueError, TypeError):
-        raise HubbubError(f"{name} must be numbers, with None or NaN where missing") from None
-    if numbers.ndim != 1:
+        return cell is None or bool(cell != cell)
+    except TypeError:  # pandas' NA is neither true nor false
+        return True
+
+
+def _text(cell: object) -> str:
+    """One missing entry makes pandas hold the codes 1 and 2 as 1.0 and 2.0."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _natural_order(label: str) -> tuple[list[str | tuple[int, str]], str]:
+    """Puts "9" before "10"."""
+    parts = re.split("([0-9]+)", label.casefold())
+    return [(len(part), part) if at % 2 else part for at, part in enumerate(parts)], label
+
+
+def _column(column: ArrayLike, name: str) -> NDArray[Any]:
+    cells = np.asarray(column)
+    if cells.ndim != 1:
         raise HubbubError(f"{name} must be one column, with an entry for each respondent")
-    return numbers
+    return cells
 
 
 def _refuse(wrong: NDArray[np.bool_], name: str, cause: str) -> None:
@@ -112,24 +132,39 @@ def _refuse(wrong: NDArray[np.bool_], name: str, cause: str) -> None:
         raise HubbubError(f"{name}[{wrong.argmax()}] is {cause}")
 
 
+def _numbers(column: ArrayLike, name: str) -> Floats:
+    cells = _column(column, name)
+    if cells.dtype.kind not in _NUMERIC:
+        cells = np.array([np.nan if _is_missing(c) else c for c in np.asarray(column, object)], "O")
+        _refuse(~np.array([isinstance(c, _NUMBER) for c in cells], bool), name, "not a number")
+    numbers = np.asarray(cells, np.float64)
+    _refuse(np.isinf(numbers), name, "infinite")
+    return numbers
+
+
 def _yes_or_no(column: ArrayLike, name: str) -> Floats:
-    numbers = _numbers(column, name)
-    _refuse((numbers != 0) & (numbers != 1) & ~np.isnan(numbers), name, "not 1, 0 or missing")
+    cells = _column(column, name)
+    if cells.dtype.kind not in _NUMERIC:
+        words = Categories.of(column)
+        meanings = [TRUTHS.get(word.strip().lower(), -1) for word in words.labels]
+        cells = np.array([*meanings, np.nan])[words.codes]
+    numbers = np.asarray(cells, np.float64)
+    _refuse((numbers != 0) & (numbers != 1) & ~np.isnan(numbers), name, NOT_AN_ANSWER)
     return numbers
 
 
 def _amounts(column: ArrayLike, name: str) -> Floats:
     numbers = _numbers(column, name)
-    _refuse((numbers < 0) | np.isinf(numbers), name, "negative or infinite")
+    _refuse(numbers < 0, name, "negative")
     return numbers
 
 
 def _covariate(column: ArrayLike | Categories, name: str) -> Floats | Categories:
-    if isinstance(column, Categories):
-        return column
-    cells = np.asarray(column)
-    if cells.dtype.kind in "OU" and any(isinstance(cell, str) for cell in cells):
+    """A column with any number in it is of numbers, unless pandas has it as categories."""
+    if isinstance(column, Categories) or str(getattr(column, "dtype", "")) == "category":
         return Categories.of(column)
-    numbers = _numbers(cells, name)
-    _refuse(np.isinf(numbers), name, "infinite")
-    return numbers
+    if _column(column, name).dtype.kind not in _NUMERIC:
+        present = (cell for cell in set(np.asarray(column, object)) if not _is_missing(cell))
+        if all(isinstance(cell, str) for cell in present):
+            return Categories.of(column)
+    return _numbers(column, name)

@@ -11,6 +11,7 @@ from hubbub_client import HubbubError
 
 INTERCEPT = "(intercept)"
 MAX_TERMS = 200
+MAX_CELLS = 250_000_000  # rows × terms, at 8 bytes each
 COLLINEAR = 1e-10  # the share of a term's variance that the terms before it must leave unexplained
 
 
@@ -27,11 +28,16 @@ class Terms:
     baselines: dict[str, str]
 
 
-def build_terms(covariates: Mapping[str, Floats | Categories], used: NDArray[np.bool_]) -> Terms:
-    """A covariate of categories gets a term for each but the commonest, which is its baseline."""
+def build_terms(
+    covariates: Mapping[str, Floats | Categories], used: NDArray[np.bool_], counts: Floats
+) -> Terms:
+    """A covariate of categories gets a term for each but the commonest, which is its baseline.
+
+    `counts` has the respondents that each used row stands for.
+    """
     rows = slice(None) if used.all() else np.flatnonzero(used)
     levels = {
-        name: _levels(name, column, column.codes[rows])
+        name: _levels(name, column.codes[rows], counts)
         for name, column in covariates.items()
         if isinstance(column, Categories)
     }
@@ -43,6 +49,8 @@ def build_terms(covariates: Mapping[str, Floats | Categories], used: NDArray[np.
         raise HubbubError(f"there are {size:,} terms, and the limit is {MAX_TERMS}{crowded}")
     if (count := np.count_nonzero(used)) < size:
         raise HubbubError(f"{count} complete rows are too few to fit {size} terms")
+    if count * size > MAX_CELLS:
+        raise HubbubError(f"{count:,} rows × {size} terms is past the limit of {MAX_CELLS:,}")
 
     def columns() -> Iterator[tuple[str, Floats | NDArray[np.bool_]]]:
         for name, column in covariates.items():
@@ -68,9 +76,9 @@ def build_terms(covariates: Mapping[str, Floats | Categories], used: NDArray[np.
     return Terms(names, values, to_units, baselines)
 
 
-def _levels(name: str, column: Categories, codes: NDArray[np.intp]) -> list[int]:
+def _levels(name: str, codes: NDArray[np.intp], counts: Floats) -> list[int]:
     """The categories that occur, with the commonest first."""
-    sizes = np.bincount(codes, minlength=len(column.labels))
+    sizes = np.bincount(codes, counts)
     if np.count_nonzero(sizes) < 2:
         raise _constant(name)
     commonest = int(sizes.argmax())

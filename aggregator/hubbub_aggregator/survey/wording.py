@@ -1,12 +1,14 @@
 """What respondents read. Followed to the letter, it gives exactly the design's probabilities."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 
-from hubbub_aggregator.survey.designs import Design, written
+from hubbub_aggregator.survey.designs import Design
 from hubbub_aggregator.survey.devices import DEVICES, Device, Results, simplest_device
-from hubbub_aggregator.survey.disclosure import disclose
 from hubbub_client import HubbubError
+from hubbub_client.epsilon import rounded_up
 
 PLACEHOLDER = "[Your yes-or-no question]"
 IN_PRIVATE = "Where nobody can see"
@@ -33,6 +35,10 @@ class Instructions:
 Script = tuple[tuple[str, str, str], str, str]
 
 
+class _NoDevice(Exception):
+    pass
+
+
 def instructions(
     design: Design, question: str | None = None, other_question: str | None = None
 ) -> Instructions:
@@ -44,24 +50,37 @@ def instructions(
         raise HubbubError("only the unrelated design has another question")
     if abs(design.channel.gap) == 1:
         raise HubbubError(f"the design {design} leaves nothing to chance, and protects nobody")
+    try:
+        steps, check, answer = _script(design, other_question)
+    except _NoDevice:
+        near = _nearest(design, other_question)
+        raise HubbubError(
+            f"no simple throw of coins or dice gives exactly the odds of {design}, whose epsilon "
+            f"is {rounded_up(design.epsilon)}. The nearest that one gives is {near}, whose "
+            f"epsilon is {rounded_up(near.epsilon)}"
+        ) from None
+    guarantee = _guarantee(design)
+    if other_question:
+        guarantee += f" This holds only if nobody else knows your answer to “{other_question}”"
+    return Instructions(guarantee, steps, question or PLACEHOLDER, check, answer)
+
+
+def _script(design: Design, other_question: str | None) -> Script:
     if design.kind == "warner":
-        steps, check, answer = _warner(design)
-    elif design.kind == "unrelated" and (other_question or 0 < design.p_yes < 1):
-        steps, check, answer = _unrelated(design, other_question)
-    else:
-        steps, check, answer = _forced(design)
-    return Instructions(_guarantee(design), steps, question or PLACEHOLDER, check, answer)
+        return _warner(design)
+    if design.kind == "unrelated" and (other_question or 0 < design.p_yes < 1):
+        return _unrelated(design, other_question)
+    return _forced(design)
 
 
 def _guarantee(design: Design) -> str:
-    shown = disclose(design, rate="1/2")
     false_yes = f"People whose true answer is No say Yes {_how_often(design.channel.p)}"
     false_no = f"whose true answer is Yes say No {_how_often(1 - design.channel.q)}"
     luck = "Luck that only you can see sometimes decides what you say."
-    if shown.yes_deniable and shown.no_deniable:
+    if design.deniable.yes and design.deniable.no:
         promise = "Nobody can know your true answer from what you say here, not even us."
         return f"{promise} {luck} {false_yes}, and people {false_no}."
-    if shown.yes_deniable:
+    if design.deniable.yes:
         promise = "If you say Yes, nobody can know whether it is true, not even us."
         return f"{promise} {luck} {false_yes}. A No is not hidden: it is always true."
     promise = "If you say No, nobody can know whether it is true, not even us."
@@ -75,7 +94,7 @@ def _how_often(chance: Fraction) -> str:
 
 
 def _warner(design: Design) -> Script:
-    device, (truth, opposite) = _device(design, design.p_truth, 1 - design.p_truth)
+    device, (truth, opposite) = _device(design.p_truth, 1 - design.p_truth)
     steps = (
         _throw(device),
         f"If you got {device.named(truth)}, answer the question truthfully.",
@@ -86,7 +105,7 @@ def _warner(design: Design) -> Script:
 
 def _forced(design: Design) -> Script:
     channel = design.channel
-    device, (yes, truth, no) = _device(design, channel.p, channel.gap, 1 - channel.q)
+    device, (yes, truth, no) = _device(channel.p, channel.gap, 1 - channel.q)
     orders = [
         f"If you got {device.named(results)}, answer {word}, whatever the truth."
         for results, word in ((yes, "Yes"), (no, "No"))
@@ -99,12 +118,12 @@ def _forced(design: Design) -> Script:
 
 
 def _unrelated(design: Design, other_question: str | None) -> Script:
-    device, (truth, other) = _device(design, design.p_truth, 1 - design.p_truth)
+    device, (truth, other) = _device(design.p_truth, 1 - design.p_truth)
     if other_question:
         throw, got = _throw(device), "you got"
         other_is_yes = f"your answer to “{other_question}” is Yes"
     else:
-        second, (yes, _) = _device(design, design.p_yes, 1 - design.p_yes)
+        second, (yes, _) = _device(design.p_yes, 1 - design.p_yes)
         throw = (
             f"{IN_PRIVATE}, {device.action}: that is your first result. "
             f"Then {second.action}: that is your second. Keep both to yourself."
@@ -127,28 +146,26 @@ def _suppose(true_answer: str, luck: str) -> str:
     return f"Suppose your true answer is {true_answer}, but {luck}. What do you answer?"
 
 
-def _device(design: Design, *chances: Fraction) -> tuple[Device, list[Results]]:
+def _device(*chances: Fraction) -> tuple[Device, list[Results]]:
     if found := simplest_device(*chances):
         return found
-    raise HubbubError(
-        f"no simple throw of coins or dice gives exactly the odds of {design}. In place of "
-        f"{_listed(chances)}, the nearest that one gives are {_listed(_nearest(chances))}"
+    raise _NoDevice
+
+
+def _nearest(design: Design, other_question: str | None) -> Design:
+    """A design of the same kind that has a script, and in which the same answers are deniable."""
+    chances = sorted(
+        {Fraction(ways, device.throws) for device in DEVICES for ways in range(device.throws + 1)}
     )
+    yeses = [design.p_yes] if other_question or design.kind == "warner" else chances
 
+    def distance(odds: tuple[Fraction, Fraction]) -> Fraction:
+        return abs(odds[0] - design.p_truth) + abs(odds[1] - design.p_yes)
 
-def _nearest(chances: tuple[Fraction, ...]) -> tuple[Fraction, ...]:
-    """Odds that some device gives, and that rule out no result which these allow."""
-    options = []
-    for throws in sorted({sum(device.ways) for device in DEVICES}):
-        ways = [max(round(chance * throws), chance > 0) for chance in chances]
-        ways[ways.index(max(ways))] += throws - sum(ways)
-        option = tuple(Fraction(way, throws) for way in ways)
-        if list(map(bool, option)) == list(map(bool, chances)) and simplest_device(*option):
-            options.append(option)
-    return min(
-        options, key=lambda near: sum(abs(a - b) for a, b in zip(near, chances, strict=True))
-    )
-
-
-def _listed(chances: tuple[Fraction, ...]) -> str:
-    return " : ".join(written(chance) for chance in chances if chance)
+    for odds in sorted(product(chances, yeses), key=distance):
+        with suppress(HubbubError, _NoDevice):
+            near = Design(design.kind, *odds)
+            if near.deniable == design.deniable:
+                _script(near, other_question)
+                return near
+    raise AssertionError("one coin or two give a design of every kind")

@@ -2,7 +2,7 @@
 
 from fractions import Fraction
 
-from hubbub_aggregator.survey import Design, disclose
+from hubbub_aggregator.survey import Design
 from hubbub_cli.pages import render
 from hubbub_client.epsilon import rounded_up
 
@@ -33,5 +33,5 @@ def _described(design: Design) -> dict[str, object]:
         "p": float(design.channel.p),
         "q": float(design.channel.q),
         "epsilon": rounded_up(design.epsilon),
-        "noIsDeniable": disclose(design, rate=0.5).no_deniable,
+        "noIsDeniable": design.deniable.no,
     }

@@ -51,7 +51,7 @@ def command(
     method: str,
     confidence: float,
     as_json: bool,
-    check_answer: bool,
+    check_answer: str,
     **columns: Any,
 ) -> None:
     """Estimate the rate of a trait, from a file of answers or from counts."""
@@ -87,8 +87,9 @@ def command(
     if_ignored = [analysis.overall.if_ignored(share) for share in ignoring]
     if not analysis.overall.fits_design:
         console.note(
-            "Warning: no rate from 0 to 1 explains these answers. Check the design's "
-            "probabilities; if they are right, some respondents did not follow the coin."
+            f"Warning: at {shared.level(confidence)} confidence, no rate from 0 to 1 explains "
+            "these answers. Check the design's probabilities, and which answer means yes. If "
+            "those are right, some respondents probably did not follow the coin."
         )
     if as_json:
         console.print_json(findings.as_json(analysis, if_ignored, empty_rows))

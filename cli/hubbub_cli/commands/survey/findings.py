@@ -1,10 +1,11 @@
 """What `hubbub survey estimate` prints, for people and as JSON."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from hubbub_aggregator.survey import Analysis, Comparison, Difference, Estimate, disclose
+from hubbub_aggregator.survey import Analysis, Comparison, Difference, Estimate
 from hubbub_aggregator.survey.estimation import METHODS, IfIgnored
 from hubbub_cli import console
 from hubbub_cli.commands.survey import shared
@@ -22,7 +23,7 @@ def as_json(analysis: Analysis, if_ignored: Sequence[IfIgnored], empty_rows: int
         "intervals": {method: found.interval(method)._asdict() for method in METHODS},
         "fits_design": found.fits_design,
         "left_out": shared.left_out_json(analysis.left_out, empty_rows),
-        "disclosure": asdict(disclose(found.design, found.constrained)),
+        "disclosure": asdict(found.disclosure),
         "if_ignored": [case._asdict() for case in if_ignored],
         "segments": [
             {"segment": label, **_estimate_json(of)} for label, of in analysis.segments.items()
@@ -54,33 +55,36 @@ def _comparison_json(comparison: Comparison | None) -> dict[str, Any] | None:
 
 def show(analysis: Analysis, if_ignored: Sequence[IfIgnored]) -> None:
     found = analysis.overall
-    _show_estimate(found)
+    _show_estimate(found, only_passed=analysis.failed_check is not None)
     if analysis.segments:
         groups = [
             ("(no segment)" if label is None else label, of)
             for label, of in analysis.segments.items()
         ]
-        pairs = [(f"{one} − {other}", gap) for (one, other), gap in analysis.differences.items()]
+        pairs = [
+            (f"{one} minus {other}", gap) for (one, other), gap in analysis.differences.items()
+        ]
         _show_groups("By segment", groups, pairs, found.confidence)
         if len(pairs) > 1:
             console.say("Each interval stands alone: among many, some will miss by chance.")
     if failed := analysis.failed_check:
         groups = [("passed", found), ("failed", failed.other), ("all", analysis.passed_or_failed)]
-        pairs = [("passed − failed", failed.difference)]
+        pairs = [("passed minus failed", failed.difference)]
         _show_groups("By comprehension check", groups, pairs, found.confidence)
     if direct := analysis.direct:
         groups = [("randomized", found), ("direct", direct.other)]
-        pairs = [("randomized − direct", direct.difference)]
+        pairs = [("randomized minus direct", direct.difference)]
         _show_groups("Against the direct question", groups, pairs, found.confidence)
     _show_if_ignored(found, if_ignored)
-    shared.say_disclosure(found.design, disclose(found.design, found.constrained))
+    shared.say_disclosure(found.design, found.disclosure)
 
 
-def _show_estimate(found: Estimate) -> None:
+def _show_estimate(found: Estimate, *, only_passed: bool) -> None:
     sample, level = found.sample, shared.level(found.confidence)
     console.say(f"Design: {found.design}")
-    console.say(f"Answers: {sample.yes:,} yes of {sample.total:,}")
-    if round(sample.effective_total) != sample.total:
+    who = " who passed the comprehension check" if only_passed else ""
+    console.say(f"Answers: {sample.yes:,} yes of {sample.total:,}{who}")
+    if not math.isclose(sample.effective_total, sample.total):
         console.say(
             f"Weighted: {percent(sample.yes_share)} yes, as precise as "
             f"{sample.effective_total:,.0f} unweighted answers"
@@ -147,7 +151,11 @@ def _show_if_ignored(found: Estimate, cases: Sequence[IfIgnored]) -> None:
             "an upper bound on the true rate."
         )
     console.print_table(
-        ("share ignoring", f"a true {percent(found.estimate)} would read", "these answers mean"),
+        (
+            "share ignoring",
+            f"a true {percent(found.constrained)} would read",
+            "true rate behind these answers",
+        ),
         [tuple(map(percent, case)) for case in cases],
     )
 

@@ -28,9 +28,13 @@ if TYPE_CHECKING:
 @click.option("--power", type=shared.Share(), help="Find the respondents for a test of this power.")
 @click.option("--respondents", type=int, help="Find the margin and power that this many give.")
 @click.option(
-    "--against", type=shared.Share(), default=0.0, help="The rate that the test should reject."
+    "--against", type=shared.Share(), help="The rate that the test should reject.  [default: 0]"
 )
-@click.option("--two-groups", is_flag=True, help="--against is the rate in a second group.")
+@click.option(
+    "--two-groups",
+    is_flag=True,
+    help="Plan for the difference from a second group, whose rate is --against.",
+)
 @click.option("--alpha", type=shared.Share(), default=0.05, help="The test's significance level.")
 @click.option("--one-sided", is_flag=True, help="Test in one direction only.")
 @shared.confidence
@@ -92,14 +96,14 @@ def _show(plan: Plan, goal: Goal) -> None:
     console.say(f"True rate: {'whichever is worst' if goal.rate is None else percent(goal.rate)}")
     shared.heading(counted(plan.respondents, "respondent") + " in each group" * goal.two_groups)
     console.say(
-        f"Margin of error: ±{percent(plan.margin)} at {shared.level(goal.confidence)} confidence "
-        f"(standard error {percent(plan.std_error)})."
+        f"Margin of error{' of the difference' * goal.two_groups}: ±{percent(plan.margin)} at "
+        f"{shared.level(goal.confidence)} confidence (standard error {percent(plan.std_error)})."
     )
     if plan.power is not None:
         exact = f" ({percent(plan.exact_power)} for the exact test)" * (not goal.two_groups)
         console.say(
             f"Power: {percent(plan.power)}{exact} to tell {percent(goal.rate)} from "
-            f"{percent(goal.against)}, {'one' if goal.one_sided else 'two'}-sided at "
+            f"{percent(goal.other_rate)}, {'one' if goal.one_sided else 'two'}-sided at "
             f"{shared.level(goal.alpha)}."
         )
     if plan.respondents_to_match is not None:
@@ -107,20 +111,22 @@ def _show(plan: Plan, goal: Goal) -> None:
         console.say(
             f"Asked outright, as many would give a standard error of "
             f"{percent(plan.direct_std_error)}, which is {plan.cost**0.5:.2f} times less. "
-            f"Matching that takes {plan.cost:.2f} times the respondents: {plan.respondents_to_match:,}."
+            f"Matching that takes {plan.cost:.2f} times the respondents: "
+            f"{plan.respondents_to_match:,}."
         )
 
 
 def _show_table(plans: list[tuple[str, Plan]]) -> None:
+    has_test = plans[0][1].power is not None
     console.print_table(
-        ("", "epsilon", "respondents", "margin", "power", "× direct"),
+        ("", "epsilon", "respondents", "margin", *["power"] * has_test, "× direct"),
         [
             (
                 name,
                 rounded_up(plan.design.epsilon),
                 f"{plan.respondents:,}",
                 f"±{percent(plan.margin)}",
-                percent(plan.power),
+                *[percent(plan.power)] * has_test,
                 "n/a" if plan.respondents_to_match is None else f"{plan.cost:.2f}",
             )
             for name, plan in plans

@@ -49,7 +49,11 @@ def command(
     if as_json:
         console.print_json(
             {
-                "coefficients": {name: term._asdict() for name, term in fit.coefficients.items()},
+                "coefficients": {
+                    name: term._asdict() | {"odds_ratio": term.odds_ratio}
+                    for name, term in fit.coefficients.items()
+                },
+                "covariance": fit.covariance.tolist(),
                 "baselines": fit.baselines,
                 "log_likelihood": fit.log_likelihood,
                 "respondents": fit.respondents,
@@ -67,8 +71,9 @@ def command(
         f"log-likelihood {fit.log_likelihood:,.2f}"
     )
     shared.heading("Log odds of the trait")
+    interval = f"{shared.level(confidence)} interval"
     console.print_table(
-        ("", "coefficient", "std. error", f"{shared.level(confidence)} interval", "p-value"),
+        ("", "coefficient", "std. error", interval, "p-value", "odds ratio"),
         [
             (
                 name,
@@ -76,6 +81,7 @@ def command(
                 f"{term.std_error:#.5g}",
                 f"{term.low:#.3g} to {term.high:#.3g}",
                 f"{term.p_value:.4f}" if term.p_value >= 0.0001 else "<0.0001",
+                f"{term.odds_ratio:#.4g}",
             )
             for name, term in fit.coefficients.items()
         ],

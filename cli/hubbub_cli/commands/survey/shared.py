@@ -58,6 +58,13 @@ def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Com
     return apply
 
 
+def _conditions(context: click.Context, option: object, texts: tuple[str, ...]) -> dict[str, str]:
+    conditions = dict(text.split("=", 1) for text in texts if "=" in text)
+    if len(conditions) < len(texts):
+        raise click.BadParameter("write each as COLUMN=TEXT, and name no column twice")
+    return conditions
+
+
 design_options = _together(
     click.option("--design", "design_name", metavar="NAME", help="A design or preset; see below."),
     click.option("--p-truth", type=Share(), help="The chance of giving the true answer."),
@@ -69,10 +76,15 @@ file_options = _together(
     click.option("--check", metavar="COLUMN", help="Answers to the comprehension question."),
     click.option(
         "--check-answer",
-        type=click.Choice(["yes", "no"], case_sensitive=False),
         default="yes",
-        callback=lambda context, option, answer: answer == "yes",
-        help="The answer that passes the check.",
+        help="The answer that passes the check: yes, no, or other text such as 'correct'.",
+    ),
+    click.option(
+        "--where",
+        metavar="COLUMN=TEXT",
+        multiple=True,
+        callback=_conditions,
+        help="Use only the rows that have this text in this column. May be repeated.",
     ),
 )
 confidence = click.option("--confidence", type=Share(), default=0.95, help="Of the intervals.")
@@ -123,7 +135,8 @@ def left_out_json(left_out: LeftOut, empty_rows: int) -> dict[str, int]:
 def note_left_out(path: Path, left_out: LeftOut, empty_rows: int) -> None:
     if missing := left_out.missing + empty_rows:
         kinds = f"{left_out.missing:,} blank or NA, {counted(empty_rows, 'empty row')}"
-        console.note(f"{path}: left out {counted(missing, 'missing answer')} ({kinds})")
+        detail = f" ({kinds})" if empty_rows else " (blank or NA)"
+        console.note(f"{path}: left out {counted(missing, 'missing answer')}{detail}")
     for number, reason in (
         (left_out.no_weight, "whose weight is missing or 0"),
         (left_out.failed_check, "who failed or skipped the comprehension check"),

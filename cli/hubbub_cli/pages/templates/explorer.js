@@ -40,13 +40,13 @@ function run() {
   reset();
   if (!setup.design) return;
   const { people, steps } = survey(setup);
-  const start = performance.now();
+  const [start, reach] = [performance.now(), chartReach(steps)];
   byId("status").textContent = `Asking ${count(setup.size)} people…`;
   byId("result").scrollIntoView({ block: "nearest", behavior: still.matches ? "auto" : "smooth" });
   (function advance() {
     const done = still.matches ? 1 : Math.min((performance.now() - start) / RUN_MILLISECONDS, 1);
     const sofar = steps.slice(0, Math.max(Math.floor(done * steps.length), 1));
-    draw(setup, sofar, people.slice(0, sofar.at(-1).total));
+    draw(setup, sofar, people.slice(0, sofar.at(-1).total), reach);
     if (done < 1) frame = requestAnimationFrame(advance);
     else byId("status").textContent = verdict(setup, steps.at(-1));
   })();
@@ -59,7 +59,7 @@ function reset() {
   showSlider("coin", `${controls.coin.value}%`);
   showSlider("size", count(setup.size));
   showPrivacy(setup);
-  draw(setup, [], []);
+  draw(setup, [], [], chartReach([]));
   const status = setup.design
     ? "Press Run to ask the question. Every run flips new coins."
     : "With a fair coin, people with and without the trait say yes equally often, so there is " +
@@ -89,7 +89,7 @@ function showSlider(id, text) {
 function showPrivacy({ design, rate }) {
   const channel = design ?? { p: 0.5, q: 0.5, epsilon: "0", noIsDeniable: true };
   const { p, q, epsilon, noIsDeniable } = channel;
-  byId("epsilon").textContent = epsilon;
+  byId("epsilon").textContent = byId("spent").textContent = epsilon;
   byId("given-yes").textContent = percent(traitGivenYes(channel, rate));
   byId("given-no").textContent = percent(traitGivenNo(channel, rate));
   byId("privacy").textContent =
@@ -105,7 +105,7 @@ function showPrivacy({ design, rate }) {
     `estimate = (observed − ${percent(p)}) ÷ (${percent(q)} − ${percent(p)})`;
 }
 
-function draw(setup, steps, people) {
+function draw(setup, steps, people, reach) {
   const last = steps.at(-1);
   showBar("true", setup.rate, "Have the trait");
   showBar(
@@ -121,7 +121,7 @@ function draw(setup, steps, people) {
   showPile("said-yes", people.filter((person) => person.saidYes));
   showPile("said-no", people.filter((person) => !person.saidYes));
   showTable(steps.filter((step) => SIZES.includes(step.total)));
-  drawChart(byId("settling"), settling(setup, steps));
+  drawChart(byId("settling"), settling(setup, steps, reach));
 }
 
 function showBar(id, share, caption) {
@@ -148,7 +148,13 @@ function showTable(steps) {
   }
 }
 
-function settling({ rate, size }, steps) {
+// The chart spans 0 to 100%, and the later estimates too. The wild first ones may run off it.
+function chartReach(steps) {
+  const later = steps.slice(steps.length / 3).map((step) => step.estimate);
+  return [Math.min(0, ...later) - 0.05, Math.max(1, ...later) + 0.05];
+}
+
+function settling({ rate, size }, steps, reach) {
   const trace = (name, height, line, more) => ({
     name,
     x: steps.length ? steps.map((step) => step.total) : [null],
@@ -175,17 +181,17 @@ function settling({ rate, size }, steps) {
       legend: { traceorder: "normal", itemclick: false, itemdoubleclick: false },
       xaxis: {
         type: "log",
-        range: [Math.log10(FIRST_STEP), Math.log10(size)],
+        range: [Math.log10(FIRST_STEP), Math.log10(size * 1.02)],
         tickvals: ticks,
         tickformat: ",d",
         title: { text: "Answers so far" },
       },
-      yaxis: { range: [-0.1, 1.1], dtick: 0.25, tickformat: ".0%", hoverformat: ".1%" },
+      yaxis: { range: reach, ticksuffix: " ", tickformat: ".0%", hoverformat: ".1%" },
     },
     narrow: {
       height: 280,
       legend: { font: { size: 12 } },
-      xaxis: { tickvals: ticks.filter((tick) => /^10+$/.test(tick)) },
+      xaxis: { tickvals: ticks.filter((tick) => size <= 1000 || /^10+$/.test(tick)) },
     },
   };
 }
