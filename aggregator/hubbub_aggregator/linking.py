@@ -38,7 +38,7 @@ def linking_rate(scheme: Scheme, false_matches: float = FALSE_MATCHES) -> float:
     """
     if not scheme.memoized:
         return false_matches
-    # Two clients share a cohort by luck alone, which lets the test of their bits be that much laxer.
+    # Two clients share a cohort by luck alone, so the test of their bits may be that much laxer.
     allowed = false_matches * scheme.cohorts
     if allowed >= 1:
         return 1.0

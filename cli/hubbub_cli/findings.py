@@ -5,21 +5,33 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from hubbub_cli.rows import COLUMNS, Cells, Row, leading, rows_of
-from hubbub_cli.wording import amount, counted
-from hubbub_client.domains import Histogram, Joint
+from hubbub_cli.wording import amount, counted, percent
+from hubbub_client.domains import Boolean, Histogram
+from hubbub_client.periods import Period
 
 Manifest = Mapping[str, Any]
 Truth = Mapping[str, Mapping[str, float]]
 
 # A later period with less than this part of the largest's reports has only begun, or is a stray.
 _FULL_PERIOD = 0.1
+_LONGEST = {"day": 1, "week": 7, "month": 31}
+
+
+class Point(NamedTuple):
+    estimate: float
+    low: float
+    high: float
+
+
+Trends = dict[str, dict[str, Point]]
+"""For each line, its point in each period that has one."""
 
 
 class Finding:
@@ -32,7 +44,8 @@ class Finding:
         self.kind: str = entry["kind"]
         self.periods: dict[str, Manifest] = dict(sorted(entry["periods"].items()))
         enough = _FULL_PERIOD * max(facts["reports"] for facts in self.periods.values())
-        self.period = max(day for day, facts in self.periods.items() if facts["reports"] >= enough)
+        self.full_periods = [day for day, it in self.periods.items() if it["reports"] >= enough]
+        self.period = self.full_periods[-1]
         self.facts = self.periods[self.period]
         self._truth = truth
         self._estimates = estimates.select(["period", *COLUMNS])
@@ -42,9 +55,24 @@ class Finding:
         self.detected = int(np.count_nonzero(self._featured["detected"]))
 
     @cached_property
-    def leader(self) -> Row | None:
-        """The most common value, if any was detected."""
-        return self.top(1)[0] if self.detected else None
+    def headline(self) -> tuple[str, str]:
+        """The one thing to know, as a name and a figure."""
+        if medians := [it for it in self._quantiles if it["quantile"] == 0.5]:
+            return "Median", _quantile_value(medians[0])
+        if self.kind == Boolean.kind:
+            row = self.rows()[0]
+        elif self.detected:
+            row = self.top(1)[0]
+        else:
+            return "Nothing detected", ""
+        return row.name, percent(row.share)
+
+    @property
+    def noise_ceiling(self) -> float | None:
+        """The highest that the interval of any undetected value reaches."""
+        undetected = self._featured["high"].filter(pc.invert(self._featured["detected"]))
+        ceiling: float | None = pc.max(undetected).as_py()
+        return ceiling
 
     def rows(self) -> list[Row]:
         """All of the featured period, in the order of the results."""
@@ -55,43 +83,55 @@ class Finding:
         keep_order = self.kind == Histogram.kind
         return rows_of(leading(self._featured, most, keep_order=keep_order), self._truth)
 
-    def trends(self, values: Sequence[str]) -> dict[str, dict[str, Row]]:
-        """For each of these values, its row in each period that has one."""
+    def share_trends(self, most: int) -> Trends:
+        """The values that were surest to be large in some full period, even if since gone."""
+        days = pa.array(map(date.fromisoformat, self.full_periods), pa.date32())
+        sure = self._detections.filter(pc.is_in(self._detections["period"], days))
+        peaks = sure.group_by("value", use_threads=False).aggregate([("low", "max")])
+        values = peaks.sort_by([("low_max", "descending")])["value"][:most].to_pylist()
+        if self.kind == Boolean.kind:
+            values = ["true"]
         wanted = pc.is_in(self._estimates["value"], pa.array(values, pa.string()))
         chosen = self._estimates.filter(wanted)
-        series: dict[str, dict[str, Row]] = {value: {} for value in values}
-        days = chosen["period"].cast(pa.string()).to_pylist()
-        for day, row in zip(days, rows_of(chosen), strict=True):
-            series[row.value][day] = row
-        return series
+        trends: Trends = {value: {} for value in values}
+        for day, row in zip(chosen["period"].to_pylist(), rows_of(chosen), strict=True):
+            # With few reports an estimate shrinks to nothing, which would look like a collapse.
+            if str(day) in (self._in_sequence if row.detected else self.full_periods):
+                trends[row.value][str(day)] = Point(row.share, row.low, row.high)
+        return trends
+
+    def quantile_trends(self) -> Trends:
+        """A histogram's median and 90th percentile, in the periods where edges bound them."""
+        trends: Trends = {}
+        for day in sorted(self._in_sequence):
+            for it in self.periods[day].get("quantiles", ()):
+                point = Point(it["value"], it["low"], it["high"])
+                if it["quantile"] in (0.5, 0.9) and None not in point:
+                    trends.setdefault(_quantile_name(it), {})[day] = point
+        return trends
 
     def detections(self) -> dict[str, int]:
         """How many values were detected in each period."""
-        days = self._estimates["period"].filter(self._estimates["detected"])
-        found = pc.value_counts(days).to_pylist()
+        found = pc.value_counts(self._detections["period"]).to_pylist()
         return dict.fromkeys(self.periods, 0) | {str(it["values"]): it["counts"] for it in found}
 
     def quantiles(self) -> Cells:
         """A histogram's quantiles. Other kinds have no rows here."""
         cells = [
-            [
-                "Median" if it["quantile"] == 0.5 else f"{100 * it['quantile']:g}th percentile",
-                f"in {it['bucket']}" if it["value"] is None else amount(it["value"], digits=4),
-                _between(it["low"], it["high"]),
-            ]
-            for it in self.facts.get("quantiles", ())
-            if it["bucket"] is not None
+            [_quantile_name(it), _quantile_value(it), _between(it["low"], it["high"])]
+            for it in self._quantiles
         ]
         return Cells(["Quantile", "Estimate", "95% interval"], cells)
 
-    def marginals(self, joint: Joint) -> dict[str, list[Row]]:
-        """Each field of a joint table by itself, largest share first."""
+    def marginals(self) -> dict[str, list[Row]]:
+        """Each field of a joint table by itself, largest share first. Other kinds have none."""
+        fields = self.facts.get("marginals", {})
         truths: defaultdict[tuple[str, str], float] = defaultdict(float)
-        if self._truth is not None:
-            fields = ([(name, part) for part in parts] for name, parts in joint.fields)
-            for cell, slot in zip(itertools.product(*fields), joint.slots[:-1], strict=True):
+        if fields and self._truth is not None:
+            parts = ([(name, it["value"]) for it in entries] for name, entries in fields.items())
+            for cell, slot in zip(itertools.product(*parts), self.rows()[:-1], strict=True):
                 for part in cell:
-                    truths[part] += self._truth.get(slot, 0.0)
+                    truths[part] += slot.truth or 0
 
         def row(field: str, it: Manifest) -> Row:
             count, truth = it["share"] * self.facts["reports"], truths.get((field, it["value"]))
@@ -99,8 +139,22 @@ class Finding:
 
         return {
             field: [row(field, it) for it in sorted(entries, key=lambda it: -it["share"])]
-            for field, entries in self.facts["marginals"].items()
+            for field, entries in fields.items()
         }
+
+    @cached_property
+    def _in_sequence(self) -> set[str]:
+        """The full periods and their neighbours, without the far-off dates of wrong clocks."""
+        runs = unbroken(list(self.periods), "month")
+        return {day for run in runs if not set(run).isdisjoint(self.full_periods) for day in run}
+
+    @cached_property
+    def _detections(self) -> pa.Table:
+        return self._estimates.filter(self._estimates["detected"])
+
+    @property
+    def _quantiles(self) -> list[Manifest]:
+        return [it for it in self.facts.get("quantiles", ()) if it["bucket"] is not None]
 
 
 def findings(estimates: pa.Table, manifest: Manifest, truth: Truth | None) -> list[Finding]:
@@ -119,6 +173,13 @@ def findings(estimates: pa.Table, manifest: Manifest, truth: Truth | None) -> li
     ]
 
 
+def unbroken(days: Sequence[str], period: Period) -> list[Sequence[str]]:
+    """Split days in order wherever the next one is more than a period later."""
+    steps = np.diff(np.array(days, "datetime64[D]")).astype(int)
+    breaks = np.flatnonzero(steps > _LONGEST[period]) + 1
+    return [days[start:end] for start, end in itertools.pairwise([0, *breaks, len(days)])]
+
+
 def left_out(manifest: Manifest) -> list[str]:
     """A phrase for each way in which input did not reach the estimates."""
     undecoded = sum(entry["reports"] for entry in manifest["not_decoded"])
@@ -128,6 +189,18 @@ def left_out(manifest: Manifest) -> list[str]:
         (undecoded, "report", "counted but not decoded"),
     )
     return [f"{counted(number, noun)} {fate}" for number, noun, fate in amounts if number]
+
+
+def _quantile_name(entry: Manifest) -> str:
+    return "Median" if entry["quantile"] == 0.5 else f"{100 * entry['quantile']:g}th percentile"
+
+
+def _quantile_value(entry: Manifest) -> str:
+    if entry["value"] is None:
+        return f"in {entry['bucket']}"
+    bounded = None not in (entry["low"], entry["high"])
+    low, high = (entry["low"], entry["high"]) if bounded else entry["bucket"][1:-1].split(",")
+    return amount(entry["value"], doubt=float(high) - float(low))
 
 
 def _between(low: float | None, high: float | None) -> str:

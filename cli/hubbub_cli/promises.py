@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from hubbub_cli.wording import counted
 from hubbub_client import Metric, Registry
+from hubbub_client.domains import Slots
 from hubbub_client.epsilon import rounded_up
 
 
@@ -53,7 +54,8 @@ NOT_COVERED = (
 )
 NO_SECRET = (
     "No bound on repeated reports is claimed, because not every input says that its clients keep "
-    "one secret. Each further report of the same person may cost as much again."
+    "one secret and one ledger. Files from `hubbub encode` do not, and whoever ran it saw the true "
+    "values. Each further report of the same person may cost as much again."
 )
 
 
@@ -83,12 +85,18 @@ def over_time(metric: Metric) -> str:
     """What a client that keeps one secret and one ledger can ever spend on this metric."""
     lifetime = f"for a lifetime ε of {rounded_up(metric.epsilon_lifetime)}"
     if not metric.scheme.memoized:
-        return f"Each report adds to that. A client stops at {counted(metric.cap, 'report')}, {lifetime}."
+        cap = counted(metric.cap, "report")
+        return f"Each report adds to that. A client stops at {cap}, {lifetime}."
+    unrecorded = ' besides "unrecorded"' if isinstance(metric.scheme.domain, Slots) else ""
     return (
         f"However often one value is reported, it spends at most ε = "
         f"{rounded_up(metric.epsilon_permanent)}. A client reports at most "
-        f"{counted(metric.cap, 'distinct value')}, {lifetime}."
+        f"{counted(metric.cap, 'distinct value')}{unrecorded}, {lifetime}."
     )
+
+
+def linked(rate: float) -> str:
+    return f"Two reports of one client can be matched {linking_percent(rate)} of the time."
 
 
 def in_total(registry: Registry) -> str:
@@ -102,7 +110,12 @@ def linking_percent(rate: float) -> str:
     return f"{math.ceil(rate * 1000) / 10:g}%"
 
 
+def percent_sure(epsilon: float) -> int:
+    """How sure of one value an observer can become who thought two equally likely, rounded up."""
+    return math.ceil(100 / (1 + math.exp(-epsilon)))
+
+
 def certainty(epsilon: float) -> str:
-    sure = math.ceil(100 / (1 + math.exp(-epsilon)))
+    sure = percent_sure(epsilon)
     outcome = f"at most {sure}% sure" if sure < 100 else "all but certain"
     return f"someone who thought two values equally likely can become {outcome} of which it is"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from hubbub_cli.wording import percent
+from hubbub_cli.wording import percent, shortened
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +19,10 @@ class Row:
     count: float
     detected: bool | None  # None for a marginal, which is not tested
     truth: float | None
+
+    @property
+    def name(self) -> str:
+        return self.value or "(empty)"
 
     @property
     def interval(self) -> str:
@@ -48,17 +52,19 @@ def rows_of(estimates: pa.Table, truth: Mapping[str, float] | None = None) -> li
     return list(map(Row, *columns.values(), truths))
 
 
-def tabulate(rows: Sequence[Row]) -> Cells:
+def tabulate(rows: Sequence[Row], width: int, title: str = "Value") -> Cells:
+    """Values are cut to `width` characters."""
     truth = ["Truth"] if rows and rows[0].truth is not None else []
+    tested = ["Detected"] if rows and rows[0].detected is not None else []
     cells = [
         [
-            row.value,
+            shortened(row.name, width),
             percent(row.share),
             *(percent(row.truth) for _ in truth),
             row.interval,
             f"{row.count:,.0f}",
-            "yes" if row.detected else "no",
+            *("yes" if row.detected else "no" for _ in tested),
         ]
         for row in rows
     ]
-    return Cells(["Value", "Share", *truth, "95% interval", "Clients", "Detected"], cells)
+    return Cells([title, "Share", *truth, "95% interval", "Clients", *tested], cells)

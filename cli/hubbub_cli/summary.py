@@ -23,7 +23,7 @@ def print_results(estimates: pa.Table, manifest: Manifest, truth: Truth | None =
     """Print each metric's leading values in its latest full period."""
     found = findings(estimates, manifest, truth)
     if len(found) > _MOST_METRICS:
-        header = ["Metric", "Period", "Top value", "Share", "Detected", "Reports", "Epsilon"]
+        header = ["Metric", "Period", "Headline", "", "Detected", "Reports", "Epsilon"]
         print_table(header, map(_line, found), text_columns=3)
         say()
     else:
@@ -33,10 +33,9 @@ def print_results(estimates: pa.Table, manifest: Manifest, truth: Truth | None =
     say(f"{'; '.join(fates)}.")
 
 
-def print_rows(rows: Sequence[Row]) -> None:
-    header, cells = tabulate(rows)
-    if cells:
-        print_table(header, [[shortened(value, _VALUE_WIDTH), *rest] for value, *rest in cells])
+def print_rows(rows: Sequence[Row], title: str = "Value") -> None:
+    if rows:
+        print_table(*tabulate(rows, _VALUE_WIDTH, title))
 
 
 def _print_finding(finding: Finding) -> None:
@@ -59,14 +58,18 @@ def _print_finding(finding: Finding) -> None:
     if (quantiles := finding.quantiles()).rows:
         print_table(*quantiles)
         say()
+    for field, rows in finding.marginals().items():
+        print_rows(rows[:MOST_ROWS], f"By {field}")
+        say()
 
 
 def _line(finding: Finding) -> list[str]:
-    leader = finding.leader
+    name, figure = finding.headline
     return [
         finding.name,
         finding.period,
-        *([shortened(leader.value, _VALUE_WIDTH), percent(leader.share)] if leader else ["", ""]),
+        shortened(name, _VALUE_WIDTH),
+        figure,
         f"{finding.detected:,}",
         f"{finding.facts['reports']:,}",
         rounded_up(finding.facts["epsilon_report"]),

@@ -4,12 +4,12 @@ import math
 
 
 def percent(share: float | None) -> str:
-    """A share with about three digits, and never in scientific notation."""
+    """A share with two or three digits, and never in scientific notation."""
     if share is None or not math.isfinite(share):
         return "n/a"
     if abs(share) < 5e-7:
         return "0%"
-    places = 1 if abs(share) >= 0.09995 else 2 if abs(share) >= 0.0009995 else 4
+    places = 1 + sum(abs(share) < step for step in (0.09995, 0.000995, 0.0000995))
     return f"{share:.{places}%}"
 
 
@@ -23,6 +23,8 @@ def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - tail - 1]}…{text[-tail:]}"
 
 
-def amount(number: float, digits: int = 15) -> str:
-    """A measurement to this many significant digits, with its thousands grouped."""
-    return f"{float(f'{number:.{digits}g}'):,.15g}"
+def amount(number: float, doubt: float = math.inf) -> str:
+    """A measurement with its thousands grouped, and to a hundredth of `doubt` if that is finite."""
+    if 0 < doubt < math.inf:
+        number = round(number, 2 - math.floor(math.log10(doubt)))
+    return f"{number:,.15g}"

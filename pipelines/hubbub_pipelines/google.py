@@ -184,7 +184,7 @@ def _packed(table: Table, batch: pa.RecordBatch, bits: int) -> NDArray[np.uint8]
 def _numbers(
     path: Path, lines: list[str], width: int, shape: str, names: list[str] | None = None
 ) -> Iterator[NDArray[np.float64]]:
-    """Blocks of rows that have `width` cells and no header. `names` collects a first column of text.
+    """Blocks of rows of `width` cells, with no header. `names` collects a first column of text.
 
     The cells are floats, because R writes 100000 as 1e+05.
     """

@@ -100,7 +100,9 @@ def _publish(values: Sequence[str], estimates: "Estimates", out: Path) -> None:
     print_rows(rows_of(leading(table, MOST_ROWS)))
     console.say(
         f"{estimates.detected.sum():,} of {counted(len(values), 'candidate')} detected in "
-        f"{counted(estimates.reports, 'report')}. "
+        f"{counted(estimates.reports, 'report')}."
+    )
+    console.say(
         f"Smallest detectable share: {percent(estimates.smallest_detectable_share)}. "
         f"Not on the list: {percent(estimates.share_not_on_list)}."
     )

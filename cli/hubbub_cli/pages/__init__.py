@@ -1,5 +1,7 @@
 """Self-contained HTML pages, drawn from the Jinja templates beside this file."""
 
+import html
+import re
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -35,11 +37,18 @@ def _environment() -> Environment:
         epsilon=rounded_up,
         percent=wording.percent,
         printable=printable,
+        prose=_prose,
         shortened=wording.shortened,
         thousands="{:,}".format,
     )
     environment.globals.update(asset=_asset, colors=COLORS, plotly_js=_plotly_js)
     return environment
+
+
+def _prose(text: str) -> Markup:
+    """Our own words for the terminal, with their `commands` and powers set as a page sets them."""
+    marked = re.sub("`(.+?)`", r"<code>\1</code>", html.escape(text))
+    return Markup(marked.replace("e^ε", "e<sup>ε</sup>"))
 
 
 def _asset(name: str) -> Markup:

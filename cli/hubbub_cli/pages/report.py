@@ -14,8 +14,11 @@ from hubbub_client import Metric, Registry
 from hubbub_client.domains import Histogram, Joint, Slots
 
 _BARS = 15
+_RUNNERS_UP = 5
 _LINES = 5
-_TABLE_ROWS = 200
+_TABLE_ROWS = 500
+_TABLE_ROWS_IN_ALL = 10_000  # shared out, so that a page of many metrics stays light
+_VALUE_WIDTH = 200
 
 
 def render_report(
@@ -23,11 +26,13 @@ def render_report(
 ) -> str:
     """The page for a job's results. A simulation gives `truth`: metric → value → share."""
     found = findings(estimates, manifest, truth)
+    ledgers = all(source["one_secret"] for source in manifest["inputs"])
+    most_rows = max(_BARS, min(_TABLE_ROWS, _TABLE_ROWS_IN_ALL // len(found)))
     return render(
         "report.html",
-        sections=[_section(finding, registry[finding.name]) for finding in found],
+        sections=[_section(it, registry[it.name], ledgers, most_rows) for it in found],
         periods=sorted({period for finding in found for period in finding.periods}),
-        silent=[name for name in registry if name not in {finding.name for finding in found}],
+        silent=[name for name in registry if name not in manifest["metrics"]],
         left_out=left_out(manifest),
         rejected=[[reason, f"{rows:,}"] for reason, rows in manifest["rejected"].items()],
         skipped=[[file["path"], file["reason"]] for file in manifest["skipped_files"]],
@@ -38,6 +43,7 @@ def render_report(
             ]
             for entry in sorted(manifest["not_decoded"], key=lambda entry: -entry["reports"])
         ],
+        decoded=sum(it["reports"] for finding in found for it in finding.periods.values()),
         manifest=manifest,
         registry=registry,
         promises=promises,
@@ -45,43 +51,50 @@ def render_report(
     )
 
 
-def _section(finding: Finding, metric: Metric) -> dict[str, Any]:
+def _section(finding: Finding, metric: Metric, ledgers: bool, most_rows: int) -> dict[str, Any]:
     scheme, domain = metric.scheme, metric.scheme.domain
-    listed = _TABLE_ROWS if isinstance(domain, Slots) else max(_BARS, finding.detected)
-    rows = finding.top(min(listed, _TABLE_ROWS))
+    # Of a long list, only the detected values and the first few that missed are shown.
+    listed = finding.size if isinstance(domain, Slots) else finding.detected + _RUNNERS_UP
+    rows = finding.top(min(listed, most_rows))
     if isinstance(domain, Histogram):
         chart = report_charts.buckets(finding.rows(), domain)
     else:
         chart = report_charts.bars(rows[:_BARS]) if rows else None
-    leaders = [row.value for row in finding.top(_LINES) if row.detected]
-    has_trend = leaders and len(finding.periods) > 1
-    detections = finding.detections()
-    permanents = [facts["epsilon_permanent"] for facts in finding.periods.values()]
+    heat_map = report_charts.heat_map(finding.rows(), domain) if isinstance(domain, Joint) else None
+    marginals = {
+        field: (report_charts.bars(parts[:_BARS]), tabulate(parts[:most_rows], _VALUE_WIDTH))
+        for field, parts in finding.marginals().items()
+    }
+    permanent = all(facts["epsilon_permanent"] is not None for facts in finding.periods.values())
     return {
         "finding": finding,
         "metric": metric,
         "chart": chart,
+        "bars": _BARS,
         "charted": min(_BARS, len(rows)),
-        "table": tabulate(rows),
-        "heat_map": report_charts.heat_map(finding.rows(), domain)
-        if isinstance(domain, Joint)
-        else None,
-        "marginals": {
-            field: (report_charts.bars(rows[:_BARS]), len(rows) > _BARS)
-            for field, rows in (
-                finding.marginals(domain) if isinstance(domain, Joint) else {}
-            ).items()
-        },
-        "trend": report_charts.trend(finding.trends(leaders)) if has_trend else None,
-        "period_rows": [
-            [
-                day,
-                f"{facts['reports']:,}",
-                f"{detections[day]:,}",
-                percent(facts["smallest_detectable_share"]),
-            ]
-            for day, facts in reversed(finding.periods.items())
-        ],
-        "capped": not scheme.memoized or None not in permanents,
-        "linking": promises.linking_percent(linking_rate(scheme)) if scheme.memoized else None,
+        "table": tabulate(rows, _VALUE_WIDTH),
+        "heat_map": heat_map,
+        "marginals": marginals,
+        "over_time": _over_time(finding, metric) if len(finding.periods) > 1 else None,
+        "capped": permanent if scheme.memoized else ledgers,
+        "linking": linking_rate(scheme) if scheme.memoized else None,
     }
+
+
+def _over_time(finding: Finding, metric: Metric) -> dict[str, Any]:
+    quantiles, detections = finding.quantile_trends(), finding.detections()
+    trends = quantiles or finding.share_trends(_LINES)
+    chart = None
+    if trends:
+        period = metric.scheme.period
+        chart = report_charts.trend(trends, period, finding.full_periods, shares=not quantiles)
+    rows = [
+        [
+            day,
+            f"{it['reports']:,}",
+            f"{detections[day]:,}",
+            percent(it["smallest_detectable_share"]),
+        ]
+        for day, it in reversed(finding.periods.items())
+    ]
+    return {"chart": chart, "rows": rows}

@@ -4,13 +4,16 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from hubbub_cli.findings import Point, Trends, unbroken
 from hubbub_cli.pages.charts import BLUE, COLORS, GREY, INK, RED, Figure, faded, figure, label
 from hubbub_cli.rows import Row
 from hubbub_cli.wording import percent
 from hubbub_client.domains import JOINER, OTHER, Histogram, Joint
+from hubbub_client.periods import Period
 
 _SHARE_AXIS = {"tickformat": "~%", "rangemode": "tozero"}
-_FILL = "#5aa9d6"
+_MOST_COLUMNS = 80
+_FILL = "#8cc4e6"
 _BARS = {True: ("Detected", _FILL), False: ("Could be noise", GREY), None: ("Estimate", _FILL)}
 
 
@@ -23,17 +26,17 @@ def bars(rows: Sequence[Row]) -> Figure:
     return figure(
         # Plotly draws an axis only if some trace uses it.
         [*_bar_traces(rows, places, "x", "y"), {"x": [], "y": [], "yaxis": "y2"}],
-        height=70 + 26 * len(rows),
-        xaxis=_SHARE_AXIS,
-        yaxis={**names, "ticktext": [label(row.value, 40) for row in rows]},
-        yaxis2={**shares, "ticktext": [percent(row.share) for row in rows]},
+        height=40 + 26 * len(rows),
+        xaxis={**_SHARE_AXIS, "tickangle": 0},
+        yaxis={**names, "ticktext": [label(row.name, 40) for row in rows]},
+        yaxis2={**shares, "ticktext": list(map(_share_label, rows))},
         barmode="overlay",
         hovermode="y",
-        legend={"x": 1, "xanchor": "right", "y": 1},
-        showlegend=True,
+        showlegend=False,
         narrow={
             "font": {"size": 11},
-            "yaxis": {"ticktext": [label(row.value, 20) for row in rows]},
+            "xaxis": {"nticks": 4},
+            "yaxis": {"ticktext": [label(row.name, 20) for row in rows]},
         },
     )
 
@@ -50,13 +53,24 @@ def buckets(rows: Sequence[Row], histogram: Histogram) -> Figure:
             "ticktext": [*(edges[index] for index in marked), OTHER],
         }
 
+    if len(rows) <= _MOST_COLUMNS:
+        traces = _bar_traces(rows, places, "y", "x")
+    else:
+        other = _bar_traces(rows[-1:], places[-1:], "y", "x")[0]
+        traces = [*_curve_traces(rows[:-1]), {**other, "name": "", "width": len(rows) / 100}]
     return figure(
-        _bar_traces(rows, places, "y", "x"),
-        xaxis={**ticks(16), "ticks": "outside", "tickcolor": GREY, "zeroline": False},
+        traces,
+        xaxis={
+            **ticks(16),
+            "ticks": "outside",
+            "tickcolor": GREY,
+            "zeroline": False,
+            "range": [-1, 1.04 * places[-1] + 0.5],
+        },
         yaxis=_SHARE_AXIS,
         barmode="overlay",
         hovermode="x",
-        showlegend=True,
+        showlegend=False,
         narrow={"font": {"size": 11}, "xaxis": ticks(6)},
     )
 
@@ -77,9 +91,8 @@ def heat_map(rows: Sequence[Row], joint: Joint) -> Figure:
         marked = _thinned(len(sides[side]), most)
         texts = [label(sides[side][index], characters) for index in marked]
         title = {"text": label(titles[side])}
-        return dict(
-            tickvals=list(marked), ticktext=texts, title=title, showgrid=False, zeroline=False
-        )
+        bare = {"showgrid": False, "zeroline": False, "ticks": "", "ticklabelstandoff": 6}
+        return {"tickvals": list(marked), "ticktext": texts, "title": title, **bare}
 
     cells = {
         "type": "heatmap",
@@ -87,7 +100,7 @@ def heat_map(rows: Sequence[Row], joint: Joint) -> Figure:
         "hovertext": [[_hover(row) for row in line] for line in grid],
         "hoverinfo": "text",
         "zmin": 0,
-        "colorscale": [[0, "#f2f7fb"], [0.15, "#b5d8ee"], [0.5, "#4a9fd0"], [1, "#064a75"]],
+        "colorscale": [[0, "#f2f7fb"], [0.15, "#c9e3f3"], [0.6, "#7bbae0"], [1, "#0b5c8f"]],
         "colorbar": {"tickformat": "~%", "thickness": 10, "outlinewidth": 0},
     }
     if len(grid) <= 40:
@@ -95,25 +108,30 @@ def heat_map(rows: Sequence[Row], joint: Joint) -> Figure:
     if len(grid) <= 40 and len(grid[0]) <= 16:
         texts = [[percent(row.share) if row.detected else "" for row in line] for line in grid]
         cells |= {"text": texts, "texttemplate": "%{text}", "showscale": False}
-    return figure(
+    drawn = figure(
         [cells],
         height=130 + 26 * min(len(grid), 40),
-        xaxis={**axis(1, 30, 22), "side": "top"},
+        xaxis={**axis(1, 30, 22), "side": "top", "autotickangles": [0, -45, -90]},
         yaxis={**axis(0, 40, 32), "autorange": "reversed"},
-        narrow={"font": {"size": 11}, "xaxis": axis(1, 12, 14), "yaxis": axis(0, 40, 16)},
+        narrow={"font": {"size": 11}, "yaxis": axis(0, 40, 20)},
     )
+    # On a phone a wide table scrolls sideways, since squeezed cells could not be read.
+    return {**drawn, "least_width": 130 + 42 * min(len(grid[0]), 16)}
 
 
-def trend(series: Mapping[str, Mapping[str, Row]]) -> Figure:
+def trend(trends: Trends, period: Period, full_periods: Sequence[str], *, shares: bool) -> Figure:
     """A line for each value, in a band that is each period's own interval."""
     traces: list[dict[str, Any]] = []
-    for index, (value, by_day) in enumerate(series.items()):
-        color, days = COLORS[index], sorted(by_day)
-        rows = [by_day[day] for day in days]
+    for index, (name, points) in enumerate(trends.items()):
+        color, runs = COLORS[index], unbroken(sorted(points), period)
+        # Plotly breaks a line, and closes a band, at each null.
+        days = [day for run in runs for day in (*run, None)]
+        outline = [corner for run in runs for corner in (*_outline(run, points), (None, None))]
         band = {
-            "x": days + days[::-1],
-            "y": [_short(row.high) for row in rows] + [_short(row.low) for row in rows[::-1]],
-            "mode": "none",
+            "x": [day for day, _ in outline],
+            "y": [height for _, height in outline],
+            "mode": "lines",
+            "line": {"color": faded(color), "width": 1},
             "fill": "toself",
             "fillcolor": faded(color),
             "hoverinfo": "skip",
@@ -121,28 +139,41 @@ def trend(series: Mapping[str, Mapping[str, Row]]) -> Figure:
         }
         line = {
             "x": days,
-            "y": [_short(row.share) for row in rows],
-            "name": label(value, 30),
-            "mode": "lines+markers" if len(rows) <= 31 else "lines",
+            "y": [day and points[day].estimate for day in days],
+            "name": label(name or "(empty)", 30),
+            "mode": "lines+markers",
+            "marker": {"size": 6 if len(points) <= 31 else 3},
             "line": {"color": color, "width": 2},
         }
         traces += [{**trace, "legendgroup": str(index)} for trace in (band, line)]
-    marks = sorted({day for trace in traces for day in trace["x"]})
+    scale: dict[str, Any] = {"hoverformat": ",.4~r"}
+    if shares:
+        # The wide interval of a period that has only begun must not flatten all the others.
+        top = max(it[day].high for it in trends.values() for day in full_periods if day in it)
+        scale = {**_SHARE_AXIS, "hoverformat": ".2%", "range": [0, 1.08 * top]}
+    marks = sorted({day for points in trends.values() for day in points})
     return figure(
         traces,
         xaxis={
             "type": "date",
+            "ticklabelstandoff": 6,
             "showgrid": False,
             "hoverformat": "%Y-%m-%d",
             # Left to itself, plotly marks the hours between a few days.
             **({"tickvals": marks, "tickformat": "%Y-%m-%d"} if len(marks) <= 7 else {}),
         },
-        yaxis={**_SHARE_AXIS, "hoverformat": ".2%"},
+        yaxis=scale,
         hovermode="x unified",
         showlegend=True,
         legend={"tracegroupgap": 0},
         narrow={"font": {"size": 11}},
     )
+
+
+def _outline(days: Sequence[str], points: Mapping[str, Point]) -> list[tuple[str, float]]:
+    return [(day, points[day].high) for day in days] + [
+        (day, points[day].low) for day in days[::-1]
+    ]
 
 
 def _bar_traces(
@@ -166,7 +197,7 @@ def _bar_traces(
                         "arrayminus": [_short(row.share - row.low) for row in chosen.values()],
                         "color": INK,
                         "thickness": 1.2,
-                        "width": 3 if len(rows) <= 60 else 0,
+                        "width": 3,
                     },
                     "width": 0.72 if along == "x" else 0.94,
                     "marker": {"color": fill, "line": {"width": 0}},
@@ -176,11 +207,12 @@ def _bar_traces(
             )
     if rows[0].truth is not None:
         truths = {across: list(places), along: [row.truth for row in rows]}
+        # A stroke across the bar, because a dot would hide a short whisker.
         marker = {
-            "symbol": "diamond",
-            "size": 8,
+            "symbol": "line-ns" if along == "x" else "line-ew",
+            "size": 15,
             "color": RED,
-            "line": {"color": "#fff", "width": 1},
+            "line": {"color": RED, "width": 2},
         }
         traces.append(
             {
@@ -195,9 +227,40 @@ def _bar_traces(
     return traces
 
 
+def _curve_traces(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    """A line in a band, for more buckets than there is room to give whiskers."""
+    edge = {"mode": "lines", "line": {"width": 0}, "hoverinfo": "skip"}
+    return [
+        {**edge, "y": [_short(row.low) for row in rows]},
+        {
+            **edge,
+            "y": [_short(row.high) for row in rows],
+            "fill": "tonexty",
+            "fillcolor": faded(BLUE),
+        },
+        {
+            "y": [_short(row.share) for row in rows],
+            "mode": "lines",
+            "line": {"color": BLUE, "width": 1.5},
+            "hovertext": list(map(_hover, rows)),
+            "hoverinfo": "text",
+        },
+    ]
+
+
+def _share_label(row: Row) -> str:
+    faint = row.detected is False
+    return (
+        f'<span style="color:{COLORS[-1]}">{percent(row.share)}</span>'
+        if faint
+        else percent(row.share)
+    )
+
+
 def _hover(row: Row) -> str:
+    noise = "<br>could be noise" if row.detected is False else ""
     truth = "" if row.truth is None else f"<br>truth {percent(row.truth)}"
-    return f"{label(row.value)}<br><b>{percent(row.share)}</b> ({row.interval}){truth}"
+    return f"{label(row.name)}<br><b>{percent(row.share)}</b> ({row.interval}){truth}{noise}"
 
 
 def _thinned(count: int, most: int) -> range:
