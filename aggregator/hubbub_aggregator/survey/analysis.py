@@ -50,7 +50,7 @@ def analyze(
 ) -> Analysis:
     def estimated(sums: Floats, of: Design = design) -> Estimate | None:
         sample = _sample(sums)
-        return sample and Estimate(of, sample, confidence, method)
+        return Estimate(of, sample, confidence, method) if sample else None
 
     table, left_out = _tabulate(respondents)
     by_check = np.einsum("wspda->pwa", table)
@@ -73,8 +73,8 @@ def analyze(
         left_out=left_out,
         segments=segments,
         differences=_differences(segments),
-        failed_check=failed and Comparison(failed, compare(overall, failed)),
-        passed_or_failed=failed and estimated(by_check.sum(0)),
+        failed_check=Comparison(failed, compare(overall, failed)) if failed else None,
+        passed_or_failed=estimated(by_check.sum(0)) if failed else None,
         direct=direct,
     )
 

@@ -21,7 +21,7 @@ def probability(chance: Chance, name: str = "a probability") -> Fraction:
     except (ValueError, ArithmeticError):
         number = math.nan
     if not 0 <= number <= 1:
-        raise HubbubError(f"{name} must be from 0 to 1, such as 0.25 or 1/6, got {chance}")
+        raise HubbubError(f"{name} must be from 0 to 1, such as 0.25, 25% or 1/4, got {chance}")
     if isinstance(number, Fraction):
         return number
     simple = Fraction(float(number)).limit_denominator(10**6)

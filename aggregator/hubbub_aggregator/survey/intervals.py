@@ -64,8 +64,8 @@ def bayes(design: Design, share: float, size: float, confidence: float) -> Inter
     Integrated on a grid, since the closed form underflows when the share is far out of range.
     """
     ends = _near_peak(design, share, size, drop=NEGLIGIBLE_LOG_LIKELIHOOD)
-    edges = np.linspace(*ends, POSTERIOR_POINTS)
-    shares = np.linspace(*map(design.yes_share, ends), POSTERIOR_POINTS)
+    edges = np.linspace(ends.low, ends.high, POSTERIOR_POINTS)
+    shares = np.linspace(design.yes_share(ends.low), design.yes_share(ends.high), POSTERIOR_POINTS)
     log_density = _log_likelihood(share, size, (shares[1:] + shares[:-1]) / 2)
     mass = np.append(0, np.exp(log_density - log_density.max()).cumsum())
     tail = (1 - confidence) / 2

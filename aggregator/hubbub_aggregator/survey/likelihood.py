@@ -90,10 +90,10 @@ class Likelihood:
         height, slope, curvature = 0.0, np.zeros(len(at)), np.zeros((len(at), len(at)))
         for rows, chance, score, tilt in self._blocks(at):
             values, amounts = self.values[:, rows], self.amounts[rows]
-            height += amounts @ np.log(chance)
+            height += float(amounts @ np.log(chance))
             slope += values @ (amounts * score)
             curvature += (values * (amounts * score * (score - tilt))) @ values.T
-        return Point(at, float(height), slope, curvature)
+        return Point(at, height, slope, curvature)
 
     def _blocks(self, at: Floats) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
         """The chance of each answer given, the slope of its log in the log odds, and 1 − 2π."""

@@ -23,7 +23,7 @@ from hubbub_cli.commands.survey import shared
 @click.option("--direct-total", type=int, help="How many of that sample answered.")
 @click.option(
     "--ignoring",
-    type=shared.Share(),
+    type=shared.share,
     multiple=True,
     default=[0.05, 0.1, 0.2],
     help="Show the effect if this share ignored the coin and said no. May be repeated.",

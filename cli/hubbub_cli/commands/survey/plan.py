@@ -20,22 +20,20 @@ if TYPE_CHECKING:
 @shared.design_options
 @click.option("--epsilon", type=float, help="In place of a design: the best one this private.")
 @click.option(
-    "--rate", type=shared.Share(), help="The true rate that you expect.  [default: the worst]"
+    "--rate", type=shared.share, help="The true rate that you expect.  [default: the worst]"
 )
-@click.option(
-    "--margin", type=shared.Share(), help="Find the respondents for this margin of error."
-)
-@click.option("--power", type=shared.Share(), help="Find the respondents for a test of this power.")
+@click.option("--margin", type=shared.share, help="Find the respondents for this margin of error.")
+@click.option("--power", type=shared.share, help="Find the respondents for a test of this power.")
 @click.option("--respondents", type=int, help="Find the margin and power that this many give.")
 @click.option(
-    "--against", type=shared.Share(), help="The rate that the test should reject.  [default: 0]"
+    "--against", type=shared.share, help="The rate that the test should reject.  [default: 0]"
 )
 @click.option(
     "--two-groups",
     is_flag=True,
     help="Plan for the difference from a second group, whose rate is --against.",
 )
-@click.option("--alpha", type=shared.Share(), default=0.05, help="The test's significance level.")
+@click.option("--alpha", type=shared.share, default=0.05, help="The test's significance level.")
 @click.option("--one-sided", is_flag=True, help="Test in one direction only.")
 @shared.confidence
 @options.as_json

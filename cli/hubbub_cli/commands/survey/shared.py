@@ -40,13 +40,14 @@ Presets:
 """
 
 
-class Share(click.ParamType):
-    name = "share"
+def share(text: str | float) -> float:
+    """An option's type: 0.25, 1/4 or 25%."""
+    from hubbub_aggregator.survey.designs import probability
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        from hubbub_aggregator.survey.designs import probability
-
-        return float(probability(value, param.opts[0] if param else "a share"))
+    try:
+        return float(probability(text, "it"))
+    except HubbubError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
@@ -67,8 +68,8 @@ def _conditions(context: click.Context, option: object, texts: tuple[str, ...]) 
 
 design_options = _together(
     click.option("--design", "design_name", metavar="NAME", help="A design or preset; see below."),
-    click.option("--p-truth", type=Share(), help="The chance of giving the true answer."),
-    click.option("--p-yes", type=Share(), help="The chance of a forced or an unrelated yes."),
+    click.option("--p-truth", type=share, help="The chance of giving the true answer."),
+    click.option("--p-yes", type=share, help="The chance of a forced or an unrelated yes."),
 )
 file_options = _together(
     click.option("--weight", metavar="COLUMN", help="Sampling weights."),
@@ -87,7 +88,7 @@ file_options = _together(
         help="Use only the rows that have this text in this column. May be repeated.",
     ),
 )
-confidence = click.option("--confidence", type=Share(), default=0.95, help="Of the intervals.")
+confidence = click.option("--confidence", type=share, default=0.95, help="Of the intervals.")
 
 
 def chosen_design(name: str | None, p_truth: float | None, p_yes: float | None) -> Design:
