@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hubbub_benchmarks.tradeoffs.answers import Answer
 from hubbub_benchmarks.tradeoffs.crowds import Shares
@@ -24,8 +25,9 @@ def measure(
 ) -> dict[str, Measures]:
     """The measures under each of the answer's clean-ups."""
     # Ties are broken at random, as the order of the candidates may give the truth away.
-    named = np.lexsort((rng.random(len(truth)), -answer.ranking))[:top]
-    recall = np.mean((truth[named] >= np.partition(truth, -top)[-top]) & (truth[named] > 0))
+    contenders = rng.permutation(np.flatnonzero(_in_top(answer.ranking, top)))
+    named = contenders[np.argsort(-answer.ranking[contenders], kind="stable")[:top]]
+    recall = np.mean(_in_top(truth, top)[named] & (truth[named] > 0))
     covered = (answer.low <= truth) & (truth <= answer.high)
     detected, false = answer.detected.sum(), np.sum(answer.detected & (truth == 0))
     return {
@@ -40,3 +42,9 @@ def measure(
         )
         for clean_up, shares in answer.shares.items()
     }
+
+
+def _in_top(scores: Shares, top: int) -> NDArray[np.bool_]:
+    """Among the highest, or tied with one that is."""
+    found: NDArray[np.bool_] = scores >= np.partition(scores, -top)[-top]
+    return found

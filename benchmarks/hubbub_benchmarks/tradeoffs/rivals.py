@@ -45,7 +45,8 @@ class Oracle(Mechanism):
         share = raw.clip(0, 1)
         variance = ((1 - share) * p * (1 - p) * dispersion + share * q * (1 - q)) / clients
         # The binomial's own tail: where few reports support a value, a normal one finds too much.
-        tail = betainc(support / dispersion, (clients - support) / dispersion + 1, p)
+        counts, places = np.unique(support, return_inverse=True)
+        tail = betainc(counts / dispersion, (clients - counts) / dispersion + 1, p)[places]
         margin = ndtri(0.975) * np.sqrt(variance) / (q - p)
         return textbook_answer(raw, margin, np.where(support > 0, tail, 1))
 

@@ -52,6 +52,10 @@ class Result:
         known = self._known(name)
         return statistics.stdev(known) if len(known) > 1 else math.nan
 
+    def extremes(self, name: str) -> tuple[float, float]:
+        known = self._known(name) or [math.nan]
+        return min(known), max(known)
+
     def _known(self, name: str) -> list[float]:
         return [value for run in self.runs if not math.isnan(value := getattr(run, name))]
 

@@ -8,6 +8,7 @@ from hubbub_cli import console, options
 from hubbub_client import limits
 
 _FILES = _RESULTS, _PAGE = "results.csv", "report.html"
+_LONG_LIST = 40_000  # candidates, past which --quick needs fewer runs to end within a minute
 
 
 def _no_nan(context: click.Context, option: click.Parameter, given: object) -> object:
@@ -41,7 +42,9 @@ def _no_nan(context: click.Context, option: click.Parameter, given: object) -> o
     help="May be repeated.  [default: from ten thousand to a hundred million]",
 )
 @click.option(
-    "--runs", type=click.IntRange(2, 1_000), help="At each setting.  [default: 10; 4 if --quick]"
+    "--runs",
+    type=click.IntRange(2, 1_000),
+    help="At each setting.  [default: 10; 2 to 4 if --quick]",
 )
 @click.option(
     "--kind",
@@ -108,7 +111,7 @@ def command(
         crowd,
         epsilons=sorted(set(epsilons or ((0.5, 1, 2, 4, 6) if quick else (0.5, 1, 2, 3, 4, 5, 6)))),
         clients=sorted(set(clients or (10**n for n in ((5, 6) if quick else (4, 5, 6, 7, 8))))),
-        runs=runs or (4 if quick else 10),
+        runs=runs or (10 if not quick else 4 if crowd.size <= _LONG_LIST else 2),
         seed=secrets.randbits(32) if seed is None else seed,
         permanent_factor=permanent_factor,
         reports=reports,

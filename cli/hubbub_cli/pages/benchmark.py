@@ -74,10 +74,10 @@ def verdict(ranked: Sequence[Standing]) -> str:
     )
     if not lost:
         return f"{text} It loses at none of the {counted(len(ranked), 'setting')} tried."
-    worst = max(lost, key=lambda each: each.ratio)
+    worst, clear = max(lost, key=lambda each: each.ratio), sum(each.clear for each in lost)
     return (
         f"{text} It loses at {len(lost)} of the {counted(len(ranked), 'setting')} tried, at "
-        f"{sum(each.clear for each in lost)} of them by more than runs differ by chance. The worst "
+        f"{clear or 'none'} of them by more than runs differ by chance. The worst "
         f"is against {worst.rival.mechanism.title}, at epsilon {worst.hubbub.epsilon:g} with "
         f"{worst.hubbub.clients:,} clients."
     )

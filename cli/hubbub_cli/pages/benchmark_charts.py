@@ -53,13 +53,13 @@ def against_hubbub(sweep: Sweep, results: Sequence[Result], clients: int) -> Fig
         }
         for kind, own in errors.items()
     ]
+    ticks = [step * 10.0**power for power in range(-3, 4) for step in (1, 2, 5)]
     yaxis = {
         "title": {"text": "Squared error over Hubbub's"},
         "type": "log",
-        "tickvals": [step * 10.0**power for power in range(-3, 4) for step in (1, 2, 5)],
-        "tickformat": "~r",
+        "tickvals": ticks,
+        "ticktext": [f"{tick:g}×" for tick in ticks],
         "hoverformat": ".2f",
-        "ticksuffix": "×",
     }
     return _lines(traces, _epsilon_axis(sweep), yaxis, height=400)
 
@@ -114,13 +114,16 @@ def _curves(
     for kind in reversed(sweep.mechanisms):  # so that Hubbub is drawn on top
         own = [result for result in results if result.mechanism is kind]
         style = _style(sweep, kind)
+        # Not standard deviations, which may reach below zero and so off a logarithmic axis.
+        ranges = [(result.mean(measure), *result.extremes(measure)) for result in own]
         spread = {
-            "array": [_known(result.spread(measure)) for result in own],
+            "array": [_known(most - mean) for mean, _, most in ranges],
+            "arrayminus": [_known(mean - least) for mean, least, _ in ranges],
             "color": faded(style["line"]["color"], 0.5),
             "thickness": 1.2,
             "width": 3,
         }
-        means = [_known(result.mean(measure)) for result in own]
+        means = [_known(mean) for mean, _, _ in ranges]
         traces.append(style | {"x": list(map(place, own)), "y": means, "error_y": spread})
     yaxis = {"title": {"text": axis.title}, "hoverformat": axis.number_format}
     if axis.logarithmic:
