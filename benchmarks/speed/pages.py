@@ -78,5 +78,5 @@ if __name__ == "__main__":
         privacy(Path(name))
         program = os.environ.get("CHROMIUM") or shutil.which("chromium")
         chromium = playwright.chromium.launch(executable_path=program)
-        for size in ((1000, 1, 1), (100_000, 1, 1), (100_000, 90, 1), (1000, 90, 100)):
+        for size in ((1000, 1, 1), (100_000, 1, 1), (100_000, 90, 1), (1000, 90, 50)):
             report_page(Path(name), chromium, *size)

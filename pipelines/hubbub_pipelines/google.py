@@ -194,11 +194,18 @@ def _numbers(
         raise HubbubError(f"{path}: is empty")
     # Every row ends in a number, so the separator is what comes before that.
     separator = max(_SEPARATORS, key=lines[0].rfind)
-    converters = None if names is None else {0: lambda name: names.append(name) or 0}
+
+    def first_cell(cell: str) -> float:
+        if names is None:
+            return float(cell)
+        names.append(cell)
+        return 0
 
     def parsed(block: list[str]) -> NDArray[np.float64] | None:
         with suppress(ValueError):
-            rows = np.loadtxt(block, float, None, separator, converters, quotechar='"', ndmin=2)
+            rows = np.loadtxt(
+                block, np.float64, None, separator, {0: first_cell}, quotechar='"', ndmin=2
+            )
             if rows.shape == (len(block), width):
                 return rows
         return None
@@ -207,8 +214,8 @@ def _numbers(
     for start in range(0, len(lines), step):
         block = lines[start : start + step]
         if (rows := parsed(block)) is None:
-            # If each line is sound alone, a quote in one of them ran on into the next.
-            line = next((it for it in block if it.count('"') % 2 or parsed([it]) is None), block[0])
+            # Each line is tried twice over, so that a quote which runs on into the next shows.
+            line = next((it for it in block if parsed([it, it]) is None), block[0])
             found = line.count(separator) + 1
             fault = "a cell that is not a number" if found == width else f"{found:,}"
             raise HubbubError(

@@ -175,3 +175,9 @@ def test_any_damage_gives_shares_or_a_message_that_names_a_file(files, tmp_path,
         assert ".csv" in str(error)
     else:
         assert all(0 <= share <= 1 for share in shares)
+
+
+def test_a_map_with_a_bit_for_each_candidate_decodes_basic_rappor(decode):
+    files = {"counts": b"10000,6500,5500,5000,5000", "map": b"a,1\nb,2\nc,3\nd,4"}
+    found = rows(decode(params=HEADER + b"4,1,1,0.5,0.75,0", **files))
+    assert [float(row["unbiased"]) for row in found] == pytest.approx([0.6, 0.2, 0, 0], abs=0.005)

@@ -171,3 +171,12 @@ def test_encoded_values_claim_only_one_reports_epsilon(hubbub, tmp_path, privacy
     assert "One report spends ε = 1" in text
     assert "No bound on repeated reports is claimed" in text
     assert "lifetime ε" not in text
+
+
+def test_a_page_of_many_metrics_draws_the_last_chart_when_it_is_reached(study, open_page, tmp_path):
+    metrics = {f"m{number}": ((BOOLEAN, FRESH), {True: 1}) for number in range(24)}
+    (path := tmp_path / "report.html").write_text(page_of(study, metrics), encoding="utf-8")
+    page = open_page(path)
+    assert page.locator("#metric-m23 .main-svg").count() == 0
+    page.get_by_role("link", name="m23").click()
+    page.wait_for_selector("#metric-m23 .errorbar", state="attached")

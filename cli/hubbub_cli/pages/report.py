@@ -56,10 +56,11 @@ def _section(finding: Finding, metric: Metric, ledgers: bool, most_rows: int) ->
     # Of a long list, only the detected values and the first few that missed are shown.
     listed = finding.size if isinstance(domain, Slots) else finding.detected + _RUNNERS_UP
     rows = finding.top(min(listed, most_rows))
+    chart = None
     if isinstance(domain, Histogram):
         chart = report_charts.buckets(finding.rows(), domain)
-    else:
-        chart = report_charts.bars(rows[:_BARS]) if rows else None
+    elif rows:
+        chart = report_charts.bars(rows[:_BARS])
     heat_map = report_charts.heat_map(finding.rows(), domain) if isinstance(domain, Joint) else None
     marginals = {
         field: (report_charts.bars(parts[:_BARS]), tabulate(parts[:most_rows], _VALUE_WIDTH))
