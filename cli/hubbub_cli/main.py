@@ -1,7 +1,9 @@
 """The `hubbub` command: finds the subcommand, and turns bad input into a message."""
 
+import sys
 from importlib import import_module
-from typing import Any
+from io import TextIOWrapper
+from typing import Any, cast
 
 import click
 
@@ -61,3 +63,4 @@ def main() -> None:
 
     Start with `hubbub demo`.
     """
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")

@@ -15,7 +15,7 @@ from hubbub_aggregator.survey.respondents import Categories, Floats, Respondents
 from hubbub_client import HubbubError
 from hubbub_client.domains import Strings, normalized
 from hubbub_pipelines import cells
-from hubbub_pipelines.tables import Table
+from hubbub_pipelines.tables import Table, folded
 
 _LIKE_A_NUMBER = re.compile(r"\s*[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?\s*")
 
@@ -78,7 +78,7 @@ def read_answers(
 def _says(table: Table, rows: pa.Table, column: str, text: str) -> NDArray[np.bool_]:
     """Which rows have the text, in any letter case. If none does, it was surely mistyped."""
     found = _categories(table, rows, column)
-    matches = [_folded(label) == _folded(text) for label in found.labels]
+    matches = [folded(label) == folded(text) for label in found.labels]
     if not any(matches):
         raise HubbubError(f"{table.path}: no row has {text!r} in the column {column!r}")
     return np.array([*matches, False])[found.codes]
@@ -143,10 +143,6 @@ def _categories(table: Table, rows: pa.Table, column: str) -> Categories:
     labels = np.full(len(texts), None, object)
     for place in np.argsort(-np.bincount(picks), kind="stable").tolist():
         if isinstance(text := texts[place], str):
-            labels[place] = names.setdefault(_folded(text), normalized(text).strip())
+            labels[place] = names.setdefault(folded(text), normalized(text).strip())
     found = Categories.of(labels)
     return Categories(found.labels, found.codes[picks])
-
-
-def _folded(text: str) -> str:
-    return normalized(text.strip().casefold())

@@ -50,12 +50,12 @@ class Table:
         self.path = Path(path)
         self.empty_rows = 0
         self._header = _find_header(self.path, columns)
-        names = [_folded(name) for name in self._header.names]
-        self.columns = [*dict.fromkeys(c for c in (*columns, *optional) if _folded(c) in names)]
+        names = [folded(name) for name in self._header.names]
+        self.columns = [*dict.fromkeys(c for c in (*columns, *optional) if folded(c) in names)]
         for column in self.columns:
-            if names.count(_folded(column)) > 1:
+            if names.count(folded(column)) > 1:
                 raise self.error(self._header.row, f"more than one column is named {column!r}")
-        self._places = [names.index(_folded(column)) for column in self.columns]
+        self._places = [names.index(folded(column)) for column in self.columns]
         self._schema = pa.schema([*((c, pa.string()) for c in self.columns), (ROW, pa.int64())])
 
     def error(self, row: int, cause: str) -> HubbubError:
@@ -165,7 +165,7 @@ def _find_header(path: Path, columns: Sequence[str]) -> _Header:
     with _opened(path) as stream, io.TextIOWrapper(stream, "utf-8", newline="") as text:
         head = io.StringIO(text.read(2 * MAX_LINE_LENGTH), newline="")
     lines = list(itertools.islice(head, 2 * _HEADER_WITHIN))
-    wanted = [_folded(column) for column in columns]
+    wanted = [folded(column) for column in columns]
     missing = list(columns)
     for start, separator in itertools.product(range(len(lines[:_HEADER_WITHIN])), _SEPARATORS):
         unmarked = (line.removeprefix("\ufeff") for line in lines[start:])
@@ -174,7 +174,7 @@ def _find_header(path: Path, columns: Sequence[str]) -> _Header:
             names = next(reader)
         except csv.Error:
             continue
-        found = set(map(_folded, names))
+        found = set(map(folded, names))
         absent = [column for column, name in zip(columns, wanted, strict=True) if name not in found]
         if not absent:
             used = start + reader.line_num
@@ -219,5 +219,5 @@ def _is_blank(cells: pa.Array, quoted: bool = True) -> pa.BooleanArray:
     return blank.fill_null(True)
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return normalized(name.strip().casefold())

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -155,3 +156,9 @@ def test_help_loads_no_heavy_library():
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert all(name in printed for name in COMMANDS)
     assert printed.endswith("[]\n")
+
+
+def test_a_terminal_without_utf8_gets_escapes(folder):
+    command = [sys.executable, "-m", "hubbub_cli", *encode()[:-1], "\u65e5\u672c"]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert rb"\u65e5\u672c" in printed
