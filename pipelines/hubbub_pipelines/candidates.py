@@ -8,30 +8,34 @@ from hubbub_client import HubbubError, Metric, Registry
 from hubbub_pipelines.tables import read_candidates
 
 Candidates = Mapping[str, Iterable[str]]
-Lists = dict[str, list[str]]
+Lists = dict[str, list[str] | HubbubError]
 
 
 def candidate_lists(
     registry: Registry, given: Candidates | None = None, needed: Container[str] | None = None
 ) -> Lists:
-    """The lists that are `given`, and for the other metrics those in the registry's files.
+    """The lists that are `given`, and for the other `needed` metrics those in the registry's files.
 
-    A metric that is not `needed` gets an empty list, and its file is not read. Any list that the
-    decoder would refuse is refused now, before the work of tallying.
+    A file that cannot be read gives its error, to be raised only if its metric has reports.
     """
-    lists = {registry[name].name: _texts(name, values) for name, values in (given or {}).items()}
+    lists: Lists = {registry[name].name: _texts(name, it) for name, it in (given or {}).items()}
     read = functools.cache(read_candidates)
     for name, metric in registry.items():
-        try:
-            if name not in lists and metric.candidates and (needed is None or name in needed):
-                lists[name] = list(read(metric.candidates))
-            _check(metric, lists.setdefault(name, []))
-        except OSError as error:
-            cause = f"{metric.candidates}: {error.strerror or error}"
-            raise HubbubError(f"{cause} (the candidates of {name})") from None
-        except HubbubError as error:
-            raise HubbubError(f"{error} (the candidates of {name})") from None
+        if name not in lists and metric.candidates and (needed is None or name in needed):
+            try:
+                lists[name] = read(metric.candidates)
+            except HubbubError as error:
+                lists[name] = error
     return lists
+
+
+def metric_decoder(metric: Metric, lists: Lists) -> MetricDecoder:
+    try:
+        if isinstance(values := lists.get(metric.name), HubbubError):
+            raise values
+        return MetricDecoder(metric.scheme, values)
+    except HubbubError as error:
+        raise HubbubError(f"{error} (the candidates of {metric.name})") from None
 
 
 def _texts(name: str, values: Iterable[str]) -> list[str]:
@@ -39,8 +43,3 @@ def _texts(name: str, values: Iterable[str]) -> list[str]:
     if isinstance(values, str) or not all(isinstance(text, str) for text in texts):
         raise HubbubError(f"the candidates of {name} must be a list of strings")
     return texts
-
-
-def _check(metric: Metric, values: list[str]) -> None:
-    if values:
-        MetricDecoder(metric.scheme, values)

@@ -75,7 +75,7 @@ def find_inputs(locations: Locations, *, skip_bad_files: bool = False) -> Inputs
             return inspect(path)
         except BadFileError as error:
             if not skip_bad_files:
-                raise BadFileError(f"{error} (--skip-bad-files leaves such files out)") from None
+                raise error.with_hint() from None
             return error
 
     inputs, errors = Inputs(), {}

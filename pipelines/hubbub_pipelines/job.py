@@ -9,7 +9,6 @@ import apache_beam as beam
 
 from hubbub_client import HubbubError, Registry
 from hubbub_pipelines import handback, progress
-from hubbub_pipelines.candidates import Candidates, candidate_lists
 from hubbub_pipelines.counts import Counts
 from hubbub_pipelines.inputs import Inputs, Task
 from hubbub_pipelines.rejections import MAX_REJECTED, refuse_many_rejected
@@ -38,19 +37,22 @@ def aggregate(
 
     They hand back what they found through Beam's `--temp_location`, or else `shared_folder`.
     """
-    held = {name for name in registry if any(file.may_hold(name) for file in inputs.files)}
-    candidates = candidate_lists(registry, needed=held)
     folder = runner.temp_location or (None if shared_folder is None else str(shared_folder))
+    inputs.require_rows()
     job = _Job(inputs, runner, folder, bar)
     try:
-        parts = job.decode(registry, candidates)
-    except Exception:
-        # Part of a bad file may be in the sums by now, so it takes a fresh start to leave it out.
-        # Some runners keep only an error's text, so any error may have been a bad file.
-        if not skip_bad_files or not inputs.rows or not (errors := job.find_bad_files()):
+        parts = job.decode(registry)
+    except Exception as error:
+        if isinstance(error, BadFileError) and not skip_bad_files:
+            raise error.with_hint() from None
+        # Some runners keep only an error's text, so theirs may always have been a bad file.
+        suspect = isinstance(error, BadFileError) or not runner.is_embedded
+        if not (skip_bad_files and suspect and (errors := job.find_bad_files())):
             raise
+        # Part of a bad file may be in the sums by now, so it takes a fresh start to leave it out.
         inputs.skip(errors)
-        parts = job.decode(registry, candidates)
+        inputs.require_rows()
+        parts = job.decode(registry)
 
     total = Tallies()
     for part in parts:
@@ -75,15 +77,14 @@ class _Job:
     def sources(self) -> Counts:
         return Counts(Tallies(), [file.source for file in self.inputs.files], self.inputs.skipped)
 
-    def decode(self, registry: Registry, candidates: Candidates) -> list[Decoding]:
-        self.inputs.require_rows()
+    def decode(self, registry: Registry) -> list[Decoding]:
         one_secret = self.sources.one_secret
 
         def build(pipeline: Any, watcher: str, folder: str) -> Any:
             return (
                 pipeline
                 | TallyFiles(self.inputs, registry, watcher=watcher)
-                | DecodeTallies(registry, candidates, one_secret=one_secret, watcher=watcher)
+                | DecodeTallies(registry, one_secret=one_secret, watcher=watcher)
                 | "Hand back" >> beam.Map(handback.send_decoding, folder)
             )
 

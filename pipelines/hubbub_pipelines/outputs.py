@@ -1,7 +1,7 @@
 """Putting a command's files into a folder, replacing only what Hubbub itself wrote there.
 
 A file is Hubbub's if its SHA-256 is in a record: `manifest.json`, or else a hidden file. So one
-that was edited since is the user's. Parquet files that no record lists are known by their stamp.
+that was edited since is the user's. Files of reports are known by their stamp instead.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ import pyarrow.parquet as pq
 
 from hubbub_client import HubbubError
 from hubbub_pipelines.atomic import sync
-from hubbub_pipelines.stamps import FORMAT_VERSION, read_stamp, refuse_newer
+from hubbub_pipelines.stamps import FORMAT_VERSION, is_whole, read_stamp, refuse_newer
 
 MANIFEST = "manifest.json"
 
@@ -48,7 +48,7 @@ def replacing(
 
         written = [name for name in names if (draft / name).exists()]
         # Hashing a large file of reports would take a good part of the time to encode it.
-        listed = [name for name in written if manifest is not None or not _stamped(draft / name)]
+        listed = [name for name in written if not _holds_reports(draft / name)]
         digests = {name: _sha256(draft / name) for name in listed}
         with _locked(out):
             refuse_foreign(out, [*names, record])
@@ -76,8 +76,10 @@ def refuse_foreign(out: Path, names: Sequence[str]) -> None:
             ours = False
         elif name in (MANIFEST, _HIDDEN_RECORD):
             ours = _digests(path) is not None
+        elif digests:
+            ours = _sha256(path) in digests
         else:
-            ours = _sha256(path) in digests if digests else _stamped(path)
+            ours = MANIFEST not in names and _holds_reports(path)  # results never replace reports
         if not ours:
             cause = "has changed since Hubbub wrote it" if digests else "was not written by Hubbub"
             raise HubbubError(
@@ -141,12 +143,12 @@ def _digests(record: Path) -> dict[str, str] | None:
     return digests
 
 
-def _stamped(path: Path) -> bool:
+def _holds_reports(path: Path) -> bool:
     try:
         footer = pq.read_metadata(path)
     except (pa.ArrowException, OSError):
         return False
-    return bool(read_stamp(footer, path))
+    return is_whole(read_stamp(footer, path), footer)
 
 
 def _sha256(path: Path) -> str:

@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from hubbub_aggregator.decoding.metric import MetricDecoder
 from hubbub_aggregator.estimates import Decoded
 from hubbub_client import HubbubError, Registry
 from hubbub_client.domains import Strings
 from hubbub_pipelines import rejections
-from hubbub_pipelines.candidates import Candidates, Lists, candidate_lists
+from hubbub_pipelines.candidates import Candidates, Lists, candidate_lists, metric_decoder
 from hubbub_pipelines.counts import Counts
 from hubbub_pipelines.listing import listed
 from hubbub_pipelines.progress import Advance
@@ -95,7 +94,7 @@ def decode_series(
         if not periods:
             continue
         metric = registry[series.metric]
-        decoder = MetricDecoder(metric.scheme, candidates[metric.name])
+        decoder = metric_decoder(metric, candidates)
         decoded = {}
         for period, cells in periods.items():
             decoded[period] = decoder.decode(cells.tally(metric.scheme.bits))
@@ -149,7 +148,7 @@ def _obstacles(
         return dict.fromkeys(
             periods, UNKNOWN_SCHEME if series.metric in registry else UNKNOWN_METRIC
         )
-    if isinstance(scheme.domain, Strings) and not candidates[series.metric]:
+    if isinstance(scheme.domain, Strings) and series.metric not in candidates:
         return dict.fromkeys(periods, NO_CANDIDATES)
     totals = {period: int(sums.reports.sum()) for period, sums in periods.items()}
     largest, reasons = max(totals.values()), {}

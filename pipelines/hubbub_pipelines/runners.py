@@ -1,7 +1,6 @@
 """Choosing a Beam runner from the user's options, and running a pipeline on it."""
 
 import argparse
-import re
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import Any, NoReturn
@@ -63,17 +62,16 @@ class Runner:
         try:
             result = pipeline.run()
             result.wait_until_finish()
-        except HubbubError as error:
-            raise type(error)(_without_step(error)) from None
-        except Exception as error:
-            if self.is_embedded and not isinstance(error, OSError):
-                raise
-            # The trace would show this process, and the cause is in a disk or on another machine.
-            raise HubbubError(f"the job failed: {_without_step(error)}") from error
         except KeyboardInterrupt:
             if result is not None and not self.is_embedded:
                 result.cancel()
             raise
+        except Exception as wrapped:
+            error = _unwrapped(wrapped)
+            if self.is_embedded or isinstance(error, HubbubError):
+                raise error from error.__cause__
+            # A trace would show this process, and the cause is on another machine.
+            raise HubbubError(f"the job failed: {type(error).__name__}: {error}") from error
         finally:
             if result is not None and self._name == _DASK:
                 result.client.close()
@@ -89,12 +87,16 @@ class Runner:
             raise HubbubError(
                 "the Dask runner needs --dask_client_address or --dask_scheduler_file"
             )
-        if self._name != _DASK and any(it.startswith("--dask_") for it in self._arguments):
-            raise HubbubError("Dask's options need --runner=DaskRunner")
+        stray = [it for it in self._arguments if it.startswith("--dask_") and self._name != _DASK]
+        if stray:
+            raise HubbubError(f"{stray[0]} needs --runner=DaskRunner")
 
 
-def _without_step(error: Exception) -> str:
-    return re.sub(r" \[while running '.*'\]$", "", str(error)) or type(error).__name__
+def _unwrapped(error: BaseException) -> BaseException:
+    """Beam answers a step's error, even Ctrl-C, with a new one that names the step."""
+    while error.__context__ and " [while running '" in str(error):
+        error = error.__context__
+    return error
 
 
 class _Parser(argparse.ArgumentParser):

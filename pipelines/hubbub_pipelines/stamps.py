@@ -34,6 +34,14 @@ def read_stamp(footer: pq.FileMetaData, path: object) -> dict[str, Any]:
     return facts
 
 
+def is_whole(facts: dict[str, Any], footer: pq.FileMetaData) -> bool:
+    """Whether these are the reports that were stamped.
+
+    Other programs copy a stamp into the files that they cut from this one, or join it to.
+    """
+    return facts.get("holds") == "reports" and facts.get("rows") == footer.num_rows
+
+
 def refuse_newer(version: int, path: object) -> None:
     if version > FORMAT_VERSION:
         raise NewerFormatError(

@@ -1,0 +1,85 @@
+"""`hubbub aggregate` on 128-bit reports, beside a plain read, row-wise Beam and DuckDB.
+
+Every figure is the time for each added report between two sizes, so start-up does not count.
+"""
+
+import tempfile
+from pathlib import Path
+
+import made_up_reports as made_up
+from made_up_reports import MILLION, in_another_process, rows_in, run_job, run_plain_read
+from measure import run_python, show
+
+ROW_WISE_BEAM = """
+import logging, sys
+logging.basicConfig(level=logging.ERROR)
+import apache_beam as beam, numpy as np
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+
+def keyed(row):
+    bits = np.unpackbits(np.frombuffer(row["bits"], np.uint8), bitorder="little")
+    key = row["metric"], row["scheme"], row["period"].toordinal(), row["cohort"]
+    return key, np.append(bits, 1)
+
+with beam.Pipeline(FnApiRunner(), PipelineOptions([])) as pipeline:
+    rows = pipeline | beam.io.ReadFromParquet(sys.argv[1] + "/*.parquet")
+    rows | beam.Map(keyed) | beam.CombinePerKey(sum)
+"""
+DUCKDB = """
+import duckdb, sys
+ones = ", ".join(f"sum(get_bit(vector, {bit}))" for bit in range(128))
+duckdb.sql(f'''
+    SELECT metric, scheme, period, cohort, count(*), {ones}
+    FROM (SELECT *, bits::BIT AS vector FROM '{sys.argv[1]}/*.parquet') GROUP BY ALL
+''').fetchall()
+"""
+
+
+def make_files(folder):
+    metrics = list(made_up.write_registry(folder, [made_up.strings()] * 10).values())
+    for name in ("own", "mixed", "few", "some"):
+        (folder / name).mkdir()
+    for name, rows in {"own": 15 * MILLION, "some": MILLION, "few": 100_000}.items():
+        made_up.write_own(folder / name / "reports.parquet", made_up.tables(metrics[0], rows))
+    days = made_up.rng.integers(3, size=5 * MILLION)
+    made_up.write_mixed(folder / "mixed" / "reports.parquet", metrics, days)
+    for name, times in [("own", 10), ("mixed", 3), ("mixed", 20), ("some", 6), ("few", 6)]:
+        made_up.repeat_files(folder / name, folder / f"{name}-{times}", times)
+
+
+def compare(run, small, large, repeats=2):
+    """Nanoseconds for each added report, and the quickest run at each size."""
+    first, second = (min(run(reports) for _ in range(repeats)) for reports in (small, large))
+    return 1e9 * (second.seconds - first.seconds) / (rows_in(large) - rows_in(small)), first, second
+
+
+def beside_plain_read(label, small, large, at_most):
+    ours, first, second = compare(run_job, small, large)
+    plain = compare(run_plain_read, small, large)[0]
+    show(f"{label} ({ours:.1f} ns a report)", ours / plain, "× the read", at_most=at_most)
+    millions = [rows_in(reports) // MILLION for reports in (small, large)]
+    show(f"  time at {millions[1]} million reports", second.seconds, "s")
+    show(f"  peak memory at {millions[1]} million", second.peak_megabytes, "MB", at_most=600)
+    growth = second.peak_megabytes / first.peak_megabytes
+    show(f"  over that at {millions[0]} million", growth, "×", at_most=1.25)
+    return ours
+
+
+def main(folder):
+    in_another_process(make_files, folder)
+    ours = beside_plain_read("Hubbub's own files", folder / "own", folder / "own-10", 2.5)
+    mixed = "Any order, 10 metrics and 3 periods mixed"
+    beside_plain_read(mixed, folder / "mixed-3", folder / "mixed-20", 5)
+    for rival, script, name, at_least in [
+        ("row-wise Beam", ROW_WISE_BEAM, "few", 200),
+        ("DuckDB SQL", DUCKDB, "some", 10),
+    ]:
+        small, large = folder / name, folder / f"{name}-6"
+        theirs = compare(lambda it, code=script: run_python("-c", code, it), small, large, 1)[0]
+        show(f"Faster than {rival} ({theirs:.0f} ns)", theirs / ours, "×", at_least=at_least)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
