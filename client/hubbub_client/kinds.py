@@ -77,7 +77,7 @@ def _prefixes(keys: Keys) -> Domain | None:
     max_length = keys.integer("max_length", 1, MAX_LENGTH)
     if alphabet is None or max_length is None:
         return None
-    return Prefixes.over("".join(sorted(set(normalized(alphabet)))), max_length)
+    return Prefixes("".join(sorted(set(normalized(alphabet)))), max_length)
 
 
 def _fits(keys: Keys, slots: int, advice: str) -> bool:

@@ -8,13 +8,14 @@ import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import product
-from typing import Self
 
 from hubbub_client.domains import Texts, normalized
 
 _MOST_SYMBOLS = 128  # a larger alphabet takes two symbols a character, so that it branches less
 _ENUMERABLE = 50_000  # the texts that a decoder must try before it has any evidence
 _COHORT_BITS = 16
+_COHORTS_A_PREFIX = 3
+_WIDEST = 2048
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,6 @@ class Prefixes(Texts):
     kind = "discover"
     alphabet: str
     max_length: int
-
-    @classmethod
-    def over(cls, alphabet: str, max_length: int) -> Self:
-        return cls(alphabet, max_length)
 
     @property
     def lengths(self) -> range:
@@ -49,6 +46,21 @@ class Prefixes(Texts):
         while self.max_length * self.radix ** (lead + 1) <= _ENUMERABLE:
             lead += 1
         return lead
+
+    @property
+    def fewest_cohorts(self) -> int:
+        """With fewer, some prefix of the longest strings would go unreported."""
+        return self.steps(self.lengths[-1])
+
+    def widened(self, bits: int, cohorts: int) -> tuple[int, int]:
+        """The default filter, given that of a `string` metric.
+
+        Strings too rare to find stay in the counts as noise, which twice the bits halve. And a
+        long string needs a few cohorts for each of its prefixes.
+        """
+        while cohorts < _COHORTS_A_PREFIX * self.fewest_cohorts:
+            cohorts *= 2
+        return min(2 * bits, _WIDEST), cohorts
 
     def text(self, value: object, cohort: int) -> bytes | None:
         symbols = self.spell(value)
@@ -84,7 +96,7 @@ class Prefixes(Texts):
     def steps(self, length: int) -> int:
         """The equal groups that the cohorts form: one for each prefix, and a few for the whole
         string, which alone settle its last symbol and measure its share."""
-        return max(0, length - self.lead) + 2 + length // 6
+        return max(0, length - self.lead) + 4 + length // 10
 
     @cached_property
     def _symbols_a_character(self) -> int:

@@ -5,7 +5,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from hubbub_client import defaults, limits
-from hubbub_client.domains import Slots, Strings
+from hubbub_client.domains import Domain, Slots, Strings
 from hubbub_client.keys import Keys
 from hubbub_client.kinds import KINDS
 from hubbub_client.metric import Metric
@@ -43,9 +43,7 @@ def resolve_metric(name: str, keys: Keys, folder: Path) -> Metric | None:
     if isinstance(domain, Slots):
         bits = domain.bits
     elif kind in (Strings.kind, Prefixes.kind):
-        bits, hashes, cohorts = _bloom_sizes(keys, epsilon)
-    if isinstance(domain, Prefixes) and cohorts < len(domain.lengths):
-        keys.refuse("cohorts", f"must be at least {len(domain.lengths)}, one a prefix length")
+        bits, hashes, cohorts = _bloom_sizes(keys, domain, epsilon)
     if kind:
         keys.refuse_unknown()
 
@@ -105,10 +103,17 @@ def _noise_from_rates(keys: Keys, memoize: bool) -> BitNoise | None:
     return noise
 
 
-def _bloom_sizes(keys: Keys, epsilon: Decimal | None) -> tuple[int, int, int]:
-    bits = keys.integer("bits", 2, limits.MAX_BITS) or defaults.default_bits(epsilon)
+def _bloom_sizes(
+    keys: Keys, domain: Domain | None, epsilon: Decimal | None
+) -> tuple[int, int, int]:
+    bits, cohorts = defaults.default_bits(epsilon), defaults.COHORTS
+    if isinstance(domain, Prefixes):
+        bits, cohorts = domain.widened(bits, cohorts)
+    bits = keys.integer("bits", 2, limits.MAX_BITS) or bits
     hashes = keys.integer("hashes", 1, limits.MAX_HASHES) or 1
-    cohorts = keys.integer("cohorts", 1, limits.MAX_COHORTS) or defaults.COHORTS
+    cohorts = keys.integer("cohorts", 1, limits.MAX_COHORTS) or cohorts
+    if isinstance(domain, Prefixes) and cohorts < domain.fewest_cohorts:
+        keys.refuse("cohorts", f"must be at least {domain.fewest_cohorts} for this max_length")
     if 2 * hashes > bits:
         keys.refuse("hashes", f"must be at most half of bits, which is {bits}")
     if bits * cohorts > limits.MAX_CELLS:

@@ -1,31 +1,59 @@
 """From the strings that were found to their shares."""
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from hubbub_aggregator.discovery.finding import Finder
+from hubbub_aggregator.discovery.tree import Floats
 from hubbub_aggregator.estimates import Decoded, Estimates
+from hubbub_aggregator.power import POWER_SCORE, discovery_score
 from hubbub_aggregator.tally import Tally
-from hubbub_client import Scheme
+from hubbub_client import HubbubError, Scheme
+
+_TAIL = 0.025
+_MOST_LUCK = 3.5  # standard errors
 
 
 def discover(scheme: Scheme, tally: Tally) -> Decoded:
     """A row for each string that was found, the most common first."""
+    if not tally.total:
+        raise HubbubError("there are no reports to decode")
     finder = Finder(scheme, tally)
     finder.find()
-    residual = finder.residual
+    residual, domain = finder.residual, finder.tree.domain
     order = np.argsort(-residual.shares)
+    values = [domain.read(finder.strings[row]) or "" for row in order]
     unbiased, std_error = residual.shares[order], residual.share_errors[order]
-    share = unbiased.clip(0, 1) / max(1, unbiased.sum())
+
+    # Rare strings far outnumber common ones, so a reading is likelier to be high than low. This
+    # is the posterior mean, to second order, if shares fall off as 1/rank.
+    share = unbiased**3 / (unbiased**2 + 2 * std_error**2)
+    share /= max(1, share.sum())
+    low = unbiased - std_error * _luck(finder.clearances()[order] / std_error)
+    high = unbiased - std_error * ndtri(_TAIL)
+
+    usual_length = round(np.median([*map(len, values)])) if values else domain.max_length
+    score = discovery_score(domain, usual_length) + POWER_SCORE
     estimates = Estimates(
         reports=tally.total,
         share=share,
-        low=(share - 1.96 * std_error).clip(0, 1),
-        high=(share + 1.96 * std_error).clip(0, 1),
+        low=low.clip(0, share),
+        high=high.clip(share, 1),
         unbiased=unbiased,
         std_error=std_error,
-        detected=np.ones(len(order), bool),
-        smallest_detectable_share=min(1, 10 * residual.std_error),
+        detected=np.ones(len(values), bool),
+        smallest_detectable_share=min(1, score * residual.std_error),
         share_not_on_list=max(0.0, 1 - float(share.sum())),
     )
-    read = finder.tree.domain.read
-    return Decoded([read(finder.strings[row]) or "" for row in order], estimates)
+    return Decoded(values, estimates)
+
+
+def _luck(clearance: Floats) -> Floats:
+    """The most standard errors by which a reading is too high, given that it cleared the bar.
+
+    This inverts a normal tail that is cut off at the bar (Lee, Sun, Sun and Taylor, 2016).
+    """
+    luck = np.zeros(len(clearance))
+    for _ in range(20):
+        luck = np.minimum(-ndtri(_TAIL * ndtr(clearance - luck)), _MOST_LUCK)
+    return luck

@@ -1,24 +1,30 @@
 """Finds the frequent strings from the largest down, taking each out of the counts in turn."""
 
+import math
+
 import numpy as np
 
 from hubbub_aggregator.discovery.residual import Residual
 from hubbub_aggregator.discovery.search import search
 from hubbub_aggregator.discovery.significance import margins
 from hubbub_aggregator.discovery.spelling import Spelling
-from hubbub_aggregator.discovery.tree import Floats, Tree
+from hubbub_aggregator.discovery.tree import Floats, Paths, Tree
+from hubbub_aggregator.power import discovery_score
 from hubbub_aggregator.tally import Tally
 from hubbub_client import Scheme
 from hubbub_client.bulk import Indexes
 
 MAX_STRINGS = 4096
 
-# The faintest shares looked for, in standard errors: the first suits long strings.
-_FAINT = (11.0, 6.5)
-_STEP = 2.5
-_WIDTH = 40_000
-_MOST_LOOKS = 24
-_MOST_WIDE_LOOKS = 6
+_FAINTEST = 6.0  # standard errors: the least share that is looked for
+_FAINT = 8.5  # and the least that is looked for without leaning on the spelling
+_RUNG = 2.2  # the largest ratio between faint shares
+_TRUST = 0.6  # in the spelling, except for the faintest, which cannot be found without its help
+_STEP = 2.5  # between the shares of the first looks
+_MOST_STEPS = 16
+_NARROW, _WIDE = 20_000, 200_000
+_MOST_ROUNDS = 3
+_WORTH_A_ROUND = 1.1
 _MOST_CELLS_TESTED = 2**18
 _OVERWHELMING = 10.0
 _WORTH_RETESTING = -5.0
@@ -28,48 +34,56 @@ class Finder:
     """`strings` are spelled in symbols. `costs` are those at the time that each was admitted."""
 
     def __init__(self, scheme: Scheme, tally: Tally) -> None:
-        self.tree, self._tally = Tree(scheme), tally
+        self.tree, self._tally, self._stems = Tree(scheme), tally, 0
         self._keep([], np.zeros((0, self.tree.domain.lengths.stop)))
 
     def find(self) -> None:
-        """Look for ever smaller shares, and then for the faintest until little more turns up."""
-        share, wide_looks, idle = 1.0, 0, 0
-        for _ in range(_MOST_LOOKS):
-            faint = _FAINT[wide_looks % 2] * self.residual.std_error
+        """Look for ever smaller shares, and then for the faint ones until little more turns up."""
+        domain, share = self.tree.domain, 1.0
+        longest = max(_FAINT, 0.9 * discovery_score(domain, domain.max_length))
+        for _ in range(_MOST_STEPS):
             share = min(share, self.residual.largest) / _STEP
-            before = len(self.strings)
-            if share > 1.5 * faint:
-                self._look(share, _WIDTH // 4)
-                continue
-            share, wide_looks = faint, wide_looks + 1
-            self._look(min(1, share), _WIDTH)
-            idle = 0 if len(self.strings) > before * 1.02 else idle + 1
-            if idle == len(_FAINT) or wide_looks == _MOST_WIDE_LOOKS:
+            if share < 1.5 * longest * self.residual.std_error:
                 break
+            self._look(share, _TRUST, _NARROW)
+        scores = np.geomspace(
+            longest, _FAINTEST, math.ceil(math.log(longest / _FAINTEST, _RUNG)) + 1
+        )
+        for width in (_NARROW, _WIDE):
+            for _ in range(_MOST_ROUNDS):
+                before = len(self.strings)
+                for score in scores:
+                    trust = 1 if score == scores[-1] else _TRUST
+                    self._look(min(1, score * self.residual.std_error), trust, width)
+                if len(self.strings) <= before * _WORTH_A_ROUND:
+                    break
         # A string that owed its place to collisions with others loses it once they are out.
-        sound = np.flatnonzero((self.final_margins() > -1) & (self.residual.shares > 0))
+        sound = np.flatnonzero((self.clearances() > 0) & (self.residual.shares > 0))
         self._keep([self.strings[row] for row in sound], self.costs[sound])
 
-    def final_margins(self) -> Floats:
-        """Each string's margin at its own share, with all the others taken out of the counts."""
+    def clearances(self) -> Floats:
+        """How much lower each string's share could read, with the string still found."""
         residual, cells = self.residual, self.paths.cells
-        shares = residual.shares[:, None, None]
-        aim = self.aims()[:, None, None]
-        evidence = aim * (residual.values.take(cells) + shares - aim / 2)
-        return self._margins(self.paths, evidence * residual.precisions.take(cells), self.costs)
+        shares, precisions = residual.shares[:, None, None], residual.precisions.take(cells)
+        aim = np.maximum(shares, _FAINTEST * residual.std_error)
+        evidence = aim * (residual.values.take(cells) + shares - aim / 2) * precisions
+        slopes: Floats = (aim * precisions * self.paths.whole).sum(axis=(1, 2))
+        return self._margins(self.paths, evidence, self.costs) / slopes
 
-    def aims(self):
-        return np.maximum(self.residual.shares, min(_FAINT) * self.residual.std_error)
+    def _margins(self, paths: Paths, evidence: Floats, costs: Floats) -> Floats:
+        lead, found = self.tree.domain.lead, len(self.strings)
+        return margins(paths, evidence, costs, lead=lead, found=found, stems=self._stems)
 
-    def _margins(self, paths, evidence, costs):
-        return margins(paths, evidence, costs, self.tree.domain.lead, len(self.strings))
-
-    def _look(self, share: float, width: int) -> None:
+    def _look(self, share: float, trust: float, width: int) -> None:
         tree, known = self.tree, set(self.strings)
-        tried = search(tree, self.residual.evidence(share), self._spelling, width)
+        tried, self._stems = search(
+            tree, self.residual.evidence(share), self._spelling, trust, width
+        )
         tried = [each for each in tried if each not in known and tree.domain.read(each)]
         del tried[_MOST_CELLS_TESTED // (tree.scheme.cohorts * tree.scheme.hashes) :]
         paths = tree.paths(tried)
+        measurable = np.flatnonzero(self.residual.can_measure(paths))
+        tried, paths = [tried[row] for row in measurable], paths.pick(measurable)
         while tried and len(self.strings) < MAX_STRINGS:
             evidence = self.residual.evidence(share).take(paths.cells)
             costs = self._spelling.costs(tried)

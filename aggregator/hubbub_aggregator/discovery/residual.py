@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from hubbub_aggregator.discovery.tree import Floats, Paths
@@ -64,6 +65,11 @@ class Residual:
         crowding = (1 - len(self.shares) / cells).clip(0.1)
         errors: Floats = np.sqrt((self.weights**2 * variances).sum(axis=(1, 2)) / crowding)
         return errors
+
+    def can_measure(self, paths: Paths) -> NDArray[np.bool_]:
+        """Whether anyone is in the cohorts that report each of these strings whole."""
+        seen: NDArray[np.bool_] = (paths.whole * self._reports).sum(axis=(1, 2)) > 0
+        return seen
 
     def evidence(self, share: float) -> Floats:
         """For each cell, the log likelihood ratio that a string of this share falls in it.

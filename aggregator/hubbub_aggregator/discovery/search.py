@@ -1,5 +1,8 @@
 """A beam search for whole strings, one symbol at a time."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,27 +10,38 @@ from hubbub_aggregator.discovery.spelling import Spelling
 from hubbub_aggregator.discovery.tree import Floats, Tree
 from hubbub_client.bulk import Indexes
 
-_HOPELESS = -13.0
-_WORTH_TESTING = -7.0
+# Scores are logarithms of odds.
+_HOPELESS = -16.0
+_WORTH_TESTING = -8.0
+_MOST_INHERITED = -2.0  # a prefix that is surely real may only be the sum of rarer strings
 _CHILDREN_A_PARENT = 4
+_LEAST_TAPER = 16
 
 
-def search(tree: Tree, evidence: Floats, spelling: Spelling, width: int) -> list[bytes]:
-    """The strings whose evidence comes near to paying for their spelling, best first.
+class Leads(NamedTuple):
+    strings: list[bytes]  # those whose evidence comes near to paying for their spelling, best first
+    stems: int  # the prefixes that look real, each of which could take a false ending
 
-    A prefix's score is the log of its odds: its evidence, less the cost of spelling it. No more
-    than even odds are handed down, as a prefix that is surely real says nothing for an ending.
+
+def search(tree: Tree, evidence: Floats, spelling: Spelling, trust: float, width: int) -> Leads:
+    """A prefix's score is its evidence, less the cost of spelling it.
+
+    `trust` is how far that cost follows `spelling`, and not an even chance for every symbol. The
+    beam narrows from `width` as it goes, since real prefixes pull ahead of the others.
     """
     domain = tree.domain
     lengths = np.array(domain.lengths)  # of the string that each prefix would become, ascending
     prefixes = np.zeros((len(lengths), 0), np.uint8)
-    scores = -spelling.length_costs[lengths]
+    scores = -trust * spelling.length_costs[lengths] - (1 - trust) * math.log(len(lengths))
     finished: dict[bytes, float] = {}
+    stems = 0
     while len(lengths):
         depth = prefixes.shape[1] + 1
-        inherited = np.minimum(scores, 0, dtype=np.float32)[:, None]
-        hopes = (inherited - spelling.next_costs(lengths, prefixes)).ravel()
-        tried = _best(hopes, width) if depth > domain.lead else np.arange(len(hopes))
+        beam = width // min(max(1, depth - domain.lead), _LEAST_TAPER)
+        inherited = np.minimum(scores, _MOST_INHERITED, dtype=np.float32)[:, None]
+        inherited -= (1 - trust) * math.log(domain.radix)
+        hopes = (inherited - trust * spelling.next_costs(lengths, prefixes)).ravel()
+        tried = _best(hopes, beam) if depth > domain.lead else np.arange(len(hopes))
         parents, symbols = np.divmod(tried, domain.radix)
         lengths, scores = lengths[parents], hopes[tried].astype(float)
         prefixes = np.column_stack([prefixes.take(parents, axis=0), symbols.astype(np.uint8)])
@@ -39,9 +53,10 @@ def search(tree: Tree, evidence: Floats, spelling: Spelling, width: int) -> list
             finished[prefixes[index].tobytes()] = scores[index]
         kept = np.flatnonzero(lengths > depth)
         if depth >= domain.lead:
-            kept = kept[_best(scores[kept], width // _CHILDREN_A_PARENT)]
+            stems += int(np.count_nonzero(scores[kept] > _MOST_INHERITED))
+            kept = kept[_best(scores[kept], beam // _CHILDREN_A_PARENT)]
         lengths, prefixes, scores = lengths[kept], prefixes.take(kept, axis=0), scores[kept]
-    return sorted(finished, key=finished.__getitem__, reverse=True)
+    return Leads(sorted(finished, key=finished.__getitem__, reverse=True), stems)
 
 
 def _best(scores: NDArray[np.floating], most: int) -> Indexes:

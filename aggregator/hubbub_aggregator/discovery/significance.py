@@ -7,25 +7,35 @@ from scipy.special import logsumexp
 
 from hubbub_aggregator.discovery.tree import Floats, Paths, sums_to_the_end
 
-FIRST_LEVEL = 0.005  # the chance of finding anything in pure noise is below this
-LEVEL = 0.04  # false strings allowed for each one found
-ENDING_LEVEL = 0.03  # false endings allowed for each real prefix
+# False strings allowed for each one found. Neither bound is tight: docs/kinds.md has the outcome.
+_CHANCE_LEVEL = 0.02
+_ENDING_LEVEL = 0.035
+_FIRST = 0.2  # counts as found at the start, so pure noise yields a string under 1 time in 200
+_LEAST_DOUBT = 0.05  # in a symbol, however well it fits the spelling
 
 
-def margins(paths: Paths, evidence: Floats, costs: Floats, lead: int, found: int) -> Floats:
+def margins(
+    paths: Paths, evidence: Floats, costs: Floats, *, lead: int, found: int, stems: int
+) -> Floats:
     """How far each string clears the bar, as a log ratio. `evidence` is that of its cells.
 
     A string can be false in two ways: all of it is chance, or a real prefix has a chance ending.
     So the whole, and each ending by itself, has a p-value. Each is divided by the chance that the
     spelling gave it beforehand. Those chances sum to one over all strings, which pays for every
-    string that could have been tried, as in weighted Benjamini–Hochberg.
+    string that could have been tried, as in weighted Benjamini–Hochberg. For endings they sum to
+    one after each real prefix, so the bar rises with the number of those `stems`.
     """
     ratios = paths.from_each_depth(evidence, costs.shape[1])
     # A normal tail is smaller than the inverse of its likelihood ratio by about Mills's factor.
     surprises = ratios + np.log1p(np.sqrt(4 * math.pi * ratios.clip(0))) - sums_to_the_end(costs)
     depths = np.arange(costs.shape[1])
     is_ending = (depths > lead) & (depths <= paths.lengths[:, None])
-    endings = -logsumexp(np.where(is_ending, -surprises, -np.inf), axis=1)
-    whole = surprises[:, 0] + math.log(FIRST_LEVEL + LEVEL * found)
-    least: Floats = np.minimum(whole, endings + math.log(ENDING_LEVEL))
+    # An ending goes wrong at a symbol only as often as the real one is another.
+    doubts = np.log(_LEAST_DOUBT - np.expm1(-costs))
+    endings = -logsumexp(np.where(is_ending, doubts - surprises, -np.inf), axis=1)
+    credit = found + _FIRST
+    least: Floats = np.minimum(
+        surprises[:, 0] + math.log(_CHANCE_LEVEL * credit),
+        endings + math.log(_ENDING_LEVEL * credit / (credit / 2 + stems)),
+    )
     return least

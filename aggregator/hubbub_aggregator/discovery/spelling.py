@@ -16,6 +16,7 @@ Keys = NDArray[np.int64]
 _CONTEXTS = ((0, False), (1, False), (0, True), (2, False), (1, True), (3, False), (3, True))
 _MEMORY = 3
 _START = 255  # stands for the symbols before the first
+_UNHEARD = 254  # stands for a symbol that makes a context which never came up
 _DOUBTS = 2.0 ** np.arange(0, 9)
 _MOST_EXAMPLES = 4096
 
@@ -57,13 +58,25 @@ class Spelling:
             kept, added = escape / (totals + escape), counts / (totals + escape)[:, None]
             table = _Table(keys, kept.astype(np.float32), added.astype(np.float32))
             self._tables.append((mask, table))
+        self._longer_contexts = [
+            (symbols, table)
+            for (symbols, counts_down), (_, table) in zip(_CONTEXTS, self._tables, strict=False)
+            if symbols > 1 and not counts_down
+        ]
 
     def next_costs(self, lengths: Indexes, prefixes: Symbols) -> NDArray[np.float32]:
         """[prefix, symbol]: minus the logarithm of the chance that this symbol comes next."""
         before = np.full((len(prefixes), _MEMORY), _START, np.uint8)
         depth = prefixes.shape[1]
         before[:, max(0, _MEMORY - depth) :] = prefixes[:, -_MEMORY:]
-        return self._costs(_situations(before, lengths - depth))
+        situations = _situations(before, lengths - depth)
+        # Most prefixes end in symbols that never came together, and can share their arithmetic.
+        for symbols, table in self._longer_contexts:
+            oldest = 8 * (symbols - 1)
+            is_new = ~_look_up(table.keys, situations & _mask((symbols, False)))[1]
+            situations[is_new] = situations[is_new] & ~(255 << oldest) | _UNHEARD << oldest
+        distinct, rows = np.unique(situations, return_inverse=True)
+        return self._costs(distinct).take(rows, axis=0)
 
     def costs(self, strings: Sequence[bytes]) -> Floats:
         """A row for each string: the cost of its length, then of each symbol, then zeros."""
@@ -78,12 +91,15 @@ class Spelling:
     def _costs(self, situations: Keys) -> NDArray[np.float32]:
         chances = np.full((len(situations), self._radix), 1 / self._radix, np.float32)
         for mask, table in self._tables:
-            keys = situations & mask
-            rows = np.searchsorted(table.keys, keys).clip(max=len(table.keys) - 1)
-            known = np.flatnonzero(table.keys[rows] == keys)
+            rows, known = _look_up(table.keys, situations & mask)
             rows = rows[known]
             chances[known] = chances[known] * table.kept[rows, None] + table.added[rows]
         return -np.log(chances)
+
+
+def _look_up(keys: Keys, wanted: Keys) -> tuple[Indexes, NDArray[np.bool_]]:
+    rows = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
+    return rows, keys[rows] == wanted
 
 
 def _examples(strings: Sequence[bytes]) -> tuple[Keys, Symbols]:
