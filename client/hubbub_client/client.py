@@ -3,28 +3,33 @@
 import atexit
 import os
 import time
-from copy import copy
+from collections.abc import Mapping
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Self
 
-from hubbub_client.delivery import LOCK_WAIT_SECONDS, deliver
+from hubbub_client.delivery import PATIENT_SECONDS, deliver
 from hubbub_client.domains import Slots
 from hubbub_client.errors import HubbubError
 from hubbub_client.forks import in_each_child
 from hubbub_client.metric import Metric
-from hubbub_client.outbox import DAY
+from hubbub_client.periods import first_day
 from hubbub_client.registry import Registry
 from hubbub_client.state import State
 from hubbub_client.status import Status, read_status
 from hubbub_client.store import Store
 from hubbub_client.trouble import Trouble
 from hubbub_client.uploader import HttpUploader, Uploader
+from hubbub_client.wire import DAY
 from hubbub_client.worker import Worker
 
-MOMENT = 0.5  # the longest, in seconds, that any call but flush() waits for a lock or a server
+# The longest that any call but flush() waits for the state file, and that closing waits to upload.
+LOCK_SECONDS = 1.0
+CLOSING_SECONDS = 0.5
 TICK_SECONDS = 60
 RETRY_SECONDS = 5
+
+Unsaved = dict[str, tuple[date, object]]
 
 _RUNNING: set["Client"] = set()
 
@@ -60,9 +65,9 @@ class Client:
         self._worker: Worker | None = None
         self._enabled = self._closed = False
         self._opening = False  # consent was given, and is not yet in the state file
-        # By metric: the day of its last record(), and that day's value until it is committed.
+        # By metric: the day of its last record(), and a period's first value until it is committed.
         self._recorded: dict[str, int] = {}
-        self._unsaved: dict[str, tuple[int, object]] = {}
+        self._unsaved: Unsaved = {}
         self._failed_at = -float(RETRY_SECONDS)
         # Apps that stay open would otherwise all upload at the stroke of midnight.
         self._quiet_seconds = 300 + int.from_bytes(os.urandom(2)) % 3600
@@ -84,13 +89,13 @@ class Client:
         if not enabled:
             self._stop()
             with self._trouble.logged():
-                self._store.opt_out(MOMENT)
+                self._store.opt_out(LOCK_SECONDS)
         elif not self._closed:
             self._opening = True
             self._recorded.clear()
             if self._worker is None:
                 self._start()
-            if self._mark(MOMENT):
+            if self._mark(LOCK_SECONDS):
                 self._upload(urgent=False, wait=0)
 
     def record(self, metric: str, value: object) -> None:
@@ -102,19 +107,12 @@ class Client:
         today = _today()
         if value is None or self._recorded.get(metric) == today or not self._is_running():
             return
-        self._unsaved[metric] = today, copy(value)
-        self._recorded[metric] = today
-        # While the file is out of reach, values wait in memory, so the app does not wait for each.
-        if self._opening or time.monotonic() - self._failed_at < RETRY_SECONDS:
-            return
         with self._trouble.logged():
-            try:
-                with self._store.changing(MOMENT) as state:
-                    saved = self._answer(state)
-            except Exception:
-                self._failed_at = time.monotonic()
-                raise
-            self._forget(saved)
+            self._hold(self._registry[metric], _date(today), value)
+            self._recorded[metric] = today
+            # While the file is out of reach, values wait in memory, and the app waits for none.
+            if not self._opening and time.monotonic() - self._failed_at >= RETRY_SECONDS:
+                self._save()
 
     def flush(self, *, seal: bool = False, timeout: float = 30) -> bool:
         """Upload the closed periods now. Returns whether all were dealt with in `timeout` seconds.
@@ -123,15 +121,15 @@ class Client:
         this: the collector sees when uploads come.
         """
         deadline = time.monotonic() + timeout
-        queued = self._mark(min(timeout, LOCK_WAIT_SECONDS), seal=seal)
+        queued = self._mark(min(timeout, PATIENT_SECONDS), seal=seal)
         if not queued:
             return queued is not None
         return self._upload(urgent=True, wait=deadline - time.monotonic())
 
     def close(self) -> None:
         """Give closed periods a moment to upload, and stop. This also happens at exit."""
-        deadline = time.monotonic() + MOMENT
-        if self._mark(MOMENT):
+        deadline = time.monotonic() + CLOSING_SECONDS
+        if self._mark(LOCK_SECONDS):
             self._upload(urgent=False, wait=deadline - time.monotonic())
         self._closed = True
         self._stop()
@@ -143,7 +141,7 @@ class Client:
             if not self._store.exists():
                 return empty._replace(problem=self._trouble.last)
             enabled = self._enabled and not self._store.is_opting_out()
-            with self._store.reading(MOMENT) as state:
+            with self._store.reading(LOCK_SECONDS) as state:
                 status = read_status(state, self._registry, enabled)
             return status._replace(problem=self._trouble.last)
         except Exception as error:
@@ -186,14 +184,28 @@ class Client:
             return queued
         return None
 
-    def _answer(self, state: State) -> dict[str, tuple[int, object]]:
+    def _hold(self, metric: Metric, day: date, value: object) -> None:
+        period, held = first_day(metric.scheme.period, day), self._unsaved.get(metric.name)
+        if held is None or held[0] != period:
+            self._unsaved[metric.name] = period, snapshot(value)
+
+    def _save(self) -> None:
+        try:
+            with self._store.changing(LOCK_SECONDS) as state:
+                saved = self._answer(state)
+        except Exception:
+            self._failed_at = time.monotonic()
+            raise
+        self._forget(saved)
+
+    def _answer(self, state: State) -> Unsaved:
         unsaved = self._unsaved.copy()
         if not state.opted_out:
             for name, (day, value) in unsaved.items():
-                state.account(name).answer(self._registry[name], _date(day), value, state.secret)
+                state.account(name).answer(self._registry[name], day, value, state.secret)
         return unsaved
 
-    def _forget(self, saved: dict[str, tuple[int, object]]) -> None:
+    def _forget(self, saved: Unsaved) -> None:
         for name, entry in saved.items():
             if self._unsaved.get(name) is entry:
                 self._unsaved.pop(name, None)
@@ -219,8 +231,8 @@ class Client:
         return min(RETRY_SECONDS if self._opening else TICK_SECONDS, DAY - time.time() % DAY + 0.05)
 
     def _tick(self) -> None:
-        if self._mark(LOCK_WAIT_SECONDS) and time.time() % DAY >= self._quiet_seconds:
-            self._deliver(False)
+        if self._mark(PATIENT_SECONDS) and time.time() % DAY >= self._quiet_seconds:
+            self._upload(urgent=False, wait=0)
 
     def _deliver(self, urgent: bool) -> bool:
         if self._uploader is not None:
@@ -235,6 +247,13 @@ def check_type(metric: Metric, value: object) -> None:
         domain.slot(value)
     else:
         domain.text(value, 0)
+
+
+def snapshot(value: object) -> object:
+    """A joint metric's value may be a dict or a list that the app goes on to change."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.copy() if isinstance(value, list) else value
 
 
 def _today() -> int:

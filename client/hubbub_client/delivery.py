@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 
 from hubbub_client.store import Store
-from hubbub_client.trouble import log
+from hubbub_client.trouble import StateError, log
 from hubbub_client.uploader import UnreachableError, Uploader
 
-LOCK_WAIT_SECONDS = 5
+PATIENT_SECONDS = 5  # the wait for the state file, where the app is not held up
 
 # The collector will never take these bytes, so keeping them would only block the queue.
 _REFUSED = (400, 413, 422)
@@ -15,14 +15,18 @@ _REFUSED = (400, 413, 422)
 
 def deliver(store: Store, uploader: Uploader, may_send: Callable[[], bool], urgent: bool) -> bool:
     """Returns whether the queue is now empty. No lock is held while the network is in use."""
+    sent = set()
     while may_send():
-        with store.changing(LOCK_WAIT_SECONDS) as state:
+        with store.changing(PATIENT_SECONDS) as state:
             outbox, now = state.outbox, time.time()
             body = outbox.take(now) if outbox.is_due(now, urgent=urgent) else None
             if body is None:
                 return outbox.is_empty()
+        if body in sent:  # or it would go to the collector without end
+            raise StateError("has a damaged queue")
         if not may_send() or not _send(store, uploader, body):
             break
+        sent.add(body)
     return False
 
 
@@ -32,7 +36,7 @@ def _send(store: Store, uploader: Uploader, body: bytes) -> bool:
     except Exception as error:
         log.warning("the upload failed, and will be tried again: %s", repr(error))
         if isinstance(error, UnreachableError):
-            with store.changing(LOCK_WAIT_SECONDS) as state:
+            with store.changing(PATIENT_SECONDS) as state:
                 state.outbox.never_left(body)
         return False
 
@@ -42,7 +46,7 @@ def _send(store: Store, uploader: Uploader, body: bytes) -> bool:
     elif not finished:
         log.warning("the collector answered %d, so the upload will be tried again", status)
     if finished or retry_after:
-        with store.changing(LOCK_WAIT_SECONDS) as state:
+        with store.changing(PATIENT_SECONDS) as state:
             if finished:
                 state.outbox.finish(body)
             if retry_after and retry_after > 0:

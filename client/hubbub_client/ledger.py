@@ -69,7 +69,7 @@ class Account:
     def mark(self, metric: Metric, day: date, secret: bytes) -> None:
         """Note that the client was open on `day`, so that the period gets its one report."""
         start, end, scheme = _key(metric, day)
-        if self._is_used(start, end) or not self.is_paid(metric) or self.is_exhausted(metric):
+        if not self._can_mark(metric, start, end):
             return
         self.reports[scheme] = self.reports.get(scheme, 0) + 1
         self.used = _merged([*self.used, [start, end]])
@@ -80,7 +80,8 @@ class Account:
         start, end, scheme = key = _key(metric, day)
         if not self.is_paid(metric) or any(draft.key == key for draft in self.answers):
             return
-        if self._is_used(start, end) and all(draft.key != key for draft in self.blanks):
+        is_marked = any(draft.key == key for draft in self.blanks)
+        if not is_marked and not self._can_mark(metric, start, end):
             return
         encoder = Encoder(metric, secret)
         if metric.scheme.memoized and (mark := encoder.mark(value)) is not None:
@@ -111,9 +112,10 @@ class Account:
         """Their periods stay used, and nothing is refunded."""
         self.blanks, self.answers = [], []
 
-    def _is_used(self, start: int, end: int) -> bool:
+    def _can_mark(self, metric: Metric, start: int, end: int) -> bool:
         # Any overlap counts, since an update may change the length of a metric's period.
-        return any(first < end and start < last for first, last in self.used)
+        is_used = any(first < end and start < last for first, last in reversed(self.used))
+        return not is_used and self.is_paid(metric) and not self.is_exhausted(metric)
 
 
 def reserve(accounts: Mapping[str, Account], registry: Registry) -> None:

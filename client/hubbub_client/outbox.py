@@ -1,4 +1,4 @@
-"""The queue of uploads, one a closed period, and when each may be tried. Lives in the state file."""
+"""The state file's queue of uploads, one a closed period, and when each may be tried."""
 
 import hashlib
 import os
@@ -7,8 +7,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from hubbub_client import wire
+from hubbub_client.trouble import log
+from hubbub_client.wire import DAY
 
-DAY = 86_400
 MAX_PERIODS = 180
 MAX_BYTES = 16 * 2**20
 FIRST_BACKOFF = 60
@@ -18,7 +19,7 @@ LONGEST_RETRY_AFTER = 7 * DAY
 # `tries` counts those that may have reached the collector, and `age` the seconds since the first.
 TABLES = """
     CREATE TABLE uploads (
-        digest BLOB PRIMARY KEY, period TEXT NOT NULL, body BLOB NOT NULL,
+        digest BLOB NOT NULL, period TEXT NOT NULL, body BLOB NOT NULL,
         tries INTEGER NOT NULL DEFAULT 0, tried_at REAL NOT NULL DEFAULT 0,
         age REAL NOT NULL DEFAULT 0
     );
@@ -59,31 +60,34 @@ class Outbox:
         return self._execute("SELECT 1 FROM uploads LIMIT 1").fetchone() is None
 
     def is_due(self, now: float, *, urgent: bool) -> bool:
-        """Whether to send now. Urgency overrides our own backoff, but never the collector's word."""
+        """Whether to send now. Urgency overrides our own backoff, never the collector's word."""
         pauses = self._execute("SELECT reason FROM pauses WHERE abs(? - since) < seconds", (now,))
         reasons = {reason for (reason,) in pauses} - ({"backoff"} if urgent else set())
         return not reasons and not self.is_empty()
 
     def take(self, now: float) -> bytes | None:
         """The next body to send. The try is written down as failed, in case we die during it."""
-        self._execute(
+        expired = self._execute(
             "DELETE FROM uploads WHERE tries > 0 AND age + abs(? - tried_at) > ?",
             (now, wire.RETRY_DAYS * DAY),
         )
-        while row := self._execute(f"{_IN_ORDER} LIMIT 1").fetchone():
-            digest, body = row
-            if digest == _digest(body):
-                self._execute(
-                    "UPDATE uploads SET age = (tries > 0) * (age + abs(:now - tried_at)),"
-                    " tried_at = :now, tries = tries + 1 WHERE digest = :digest",
-                    {"now": now, "digest": digest},
-                )
-                self._back_off(now)
-                return bytes(body)
-            # A damaged body could hold any part of the file, even the secret.
-            if not self._execute("DELETE FROM uploads WHERE digest IS ?", (digest,)).rowcount:
-                raise sqlite3.DatabaseError("the queue's index is damaged")
-        return None
+        if expired.rowcount:
+            log.warning("an upload has failed for %d days, so it is dropped", wire.RETRY_DAYS)
+        row = self._execute(f"{_IN_ORDER} LIMIT 1").fetchone()
+        if row is None:
+            return None
+        digest, body = row
+        if digest != _digest(body):  # it could hold any part of the file, even the secret
+            self._execute("DELETE FROM uploads WHERE digest IS ?", (digest,))
+            log.warning("an upload is damaged, so it is dropped")
+            return None
+        self._execute(
+            "UPDATE uploads SET age = (tries > 0) * (age + abs(:now - tried_at)),"
+            " tried_at = :now, tries = tries + 1 WHERE digest = :digest",
+            {"now": now, "digest": digest},
+        )
+        self._back_off(now)
+        return bytes(body)
 
     def finish(self, body: bytes) -> None:
         self._execute("DELETE FROM uploads WHERE digest = ?", (_digest(body),))
@@ -114,6 +118,7 @@ class Outbox:
             total += size
             if newer and (newer >= MAX_PERIODS or total > MAX_BYTES):
                 self._execute("DELETE FROM uploads WHERE period <= ?", (period,))
+                log.warning("the queue is full, so its oldest period is dropped")
                 return
 
 

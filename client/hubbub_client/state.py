@@ -8,19 +8,15 @@ from datetime import date
 
 from hubbub_client import ledger, outbox
 from hubbub_client.encoder import SECRET_BYTES
-from hubbub_client.errors import HubbubError
 from hubbub_client.ledger import Account
 from hubbub_client.registry import Registry
+from hubbub_client.trouble import StateError
 
 VERSION = 1
 _TABLES = """
     CREATE TABLE client (secret BLOB NOT NULL, opted_out INTEGER NOT NULL, checksum BLOB NOT NULL);
     CREATE TABLE accounts (metric TEXT PRIMARY KEY, account BLOB NOT NULL);
 """
-
-
-class StateError(HubbubError):
-    """The state cannot be trusted, so nothing is reported until someone deletes it."""
 
 
 def initialize(database: sqlite3.Connection) -> None:

@@ -8,7 +8,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from hubbub_client.forks import lock_that_forks_wait_for
-from hubbub_client.state import State, StateError, check_version, initialize
+from hubbub_client.state import State, check_version, initialize
+from hubbub_client.trouble import StateError
 
 FILE_NAME = "hubbub.sqlite3"
 _POLL_SECONDS = 0.002

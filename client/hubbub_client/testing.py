@@ -1,9 +1,7 @@
 """For an app's own tests, with no network."""
 
-from copy import copy
-
 from hubbub_client import wire
-from hubbub_client.client import Client, check_type
+from hubbub_client.client import Client, check_type, snapshot
 from hubbub_client.registry import Registry
 from hubbub_client.status import Status
 from hubbub_client.uploader import Reply
@@ -31,7 +29,7 @@ class FakeClient(Client):
     def record(self, metric: str, value: object) -> None:
         check_type(self._registry[metric], value)
         if self.enabled and value is not None:
-            self.recorded.setdefault(metric, copy(value))
+            self.recorded.setdefault(metric, snapshot(value))
 
     def flush(self, *, seal: bool = False, timeout: float = 30) -> bool:
         return self.enabled

@@ -1,15 +1,18 @@
 """Trouble with the disk or the network is logged, and never reaches the app as an exception."""
 
 import logging
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from hubbub_client.state import StateError
+from hubbub_client.errors import HubbubError
 
 log = logging.getLogger("hubbub_client")
 log.addHandler(logging.NullHandler())  # an app that sets up no logging stays quiet
+
+
+class StateError(HubbubError):
+    """The state cannot be trusted, so nothing is reported until someone deletes it."""
 
 
 class Trouble:
@@ -33,6 +36,6 @@ class Trouble:
     def describe(self, error: Exception) -> str:
         if isinstance(error, StateError):
             return f"{self._path}: {error}, so reporting has stopped"
-        # Only these are known never to quote a value.
-        is_safe = isinstance(error, OSError | sqlite3.Error)
+        # Only the system's and SQLite's own messages are known to quote no value and no secret.
+        is_safe = isinstance(error, OSError) or hasattr(error, "sqlite_errorcode")
         return f"{self._path}: {error if is_safe else type(error).__name__}"

@@ -32,7 +32,7 @@ class UnreachableError(OSError):
 
 
 Uploader = Callable[[bytes], Reply]
-"""Posts one body. It runs on the client's own thread, and may raise anything to be tried again."""
+"""Posts one body. It runs on a thread of the client's, and may raise anything to be tried again."""
 
 
 class HttpUploader:
@@ -56,6 +56,8 @@ class HttpUploader:
             connection.request("POST", path, body, {"Content-Type": wire.CONTENT_TYPE})
             with connection.getresponse() as response:
                 headers = response.headers
+                if response.status == 200 and headers.get_content_type() == "text/html":
+                    raise OSError("the answer is a web page, as from a captive portal")
                 return Reply(response.status, _seconds(headers["Retry-After"], headers["Date"]))
 
     def _connect(self) -> "HTTPConnection":

@@ -2,8 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
+from functools import cache
 from typing import NamedTuple
 
 from hubbub_client.errors import HubbubError
@@ -17,6 +18,7 @@ MAX_BODY_BYTES = 2**20
 MAX_REPORTS = 5000
 TOKEN_BYTES = 16
 
+DAY = 86_400  # seconds
 # A client stops retrying well before the collector forgets that it has the report.
 RETRY_DAYS = 21
 TOKEN_DAYS = 30
@@ -91,11 +93,17 @@ def read_body(body: bytes) -> list[object]:
 def read_report(item: object) -> SentReport:
     if not isinstance(item, dict) or item.keys() != _FIELDS.keys():
         raise HubbubError(f"a report must be an object of exactly {', '.join(_FIELDS)}")
-    for name, (pattern, wanted) in _FIELDS.items():
-        if not isinstance(item[name], str) or not re.fullmatch(pattern, item[name]):
+    for name, matches, wanted in _checks():
+        if not isinstance(item[name], str) or not matches(item[name]):
             raise HubbubError(f"{name} must be a string: {wanted}")
     try:
         date.fromisoformat(item["period"])
     except ValueError:
         raise HubbubError("period is not a day of the calendar") from None
     return SentReport(**item)
+
+
+@cache
+def _checks() -> list[tuple[str, Callable[[str], object], str]]:
+    """Compiled on first use, since most apps only ever write reports."""
+    return [(name, re.compile(rule).fullmatch, wanted) for name, (rule, wanted) in _FIELDS.items()]

@@ -6,8 +6,7 @@ import click
 
 from hubbub_cli import console, options
 from hubbub_client import Registry
-
-DAY = 86_400
+from hubbub_client.wire import DAY
 
 
 @click.command()
@@ -21,7 +20,7 @@ DAY = 86_400
     "--batch-seconds",
     type=click.IntRange(1, 7 * DAY),
     default=DAY,
-    help="The longest that a report waits to be written. Its file shows when it came, to within this.",
+    help="The longest that a report waits to be written. Shorter batches hide less.",
 )
 @click.option(
     "--max-gigabytes",

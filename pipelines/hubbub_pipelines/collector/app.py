@@ -16,11 +16,10 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from hubbub_client import HubbubError, Registry, wire
-from hubbub_client.outbox import DAY
-from hubbub_client.wire import UploadError
+from hubbub_client.wire import DAY, UploadError
 from hubbub_pipelines.collector.admission import admit
 from hubbub_pipelines.collector.folder import Folder
-from hubbub_pipelines.collector.spool import as_lines
+from hubbub_pipelines.collector.lines import as_lines
 
 BODY_SECONDS = 30
 MAX_HELD_BYTES = 2**26  # of all the requests under way

@@ -11,22 +11,17 @@ import secrets
 import shutil
 import sqlite3
 import time
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import date
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-
 from hubbub_client import HubbubError
-from hubbub_client.outbox import DAY
-from hubbub_client.wire import SentReport
+from hubbub_client.wire import DAY
 from hubbub_pipelines.atomic import sync
+from hubbub_pipelines.collector.lines import Lines
 from hubbub_pipelines.collector.spool import Batch, Spool
 from hubbub_pipelines.collector.tokens import Tokens, locked_tokens
-from hubbub_pipelines.reports import reports_table, write_reports
+from hubbub_pipelines.reports import write_reports
 
 SPARE_BYTES = 2**27  # left free on the disk, so that the spool can always be written out
 
@@ -80,12 +75,14 @@ class Folder:
             raise HubbubError(f"{self._private}: {error}") from None
 
     def _stage(self, batch: Batch, tokens: Tokens) -> None:
-        reports = {report.token: report for report in batch.reports()}
-        for token in tokens.add(reports, _today()):
-            del reports[token]
-        for tables in _tables_by_width(reports.values()):
+        try:
+            lines = Lines(batch.lines)
+            tables = list(lines.tables(without=tokens.add(lines.tokens, _today())))
+        except ValueError:
+            raise HubbubError(f"{self.spool.path}: holds a damaged report") from None
+        for table in tables:
             name = secrets.token_hex(12)
-            write_reports(self._staged / name, tables, one_secret=True)
+            write_reports(self._staged / name, [table], one_secret=True)
             os.utime(self._staged / name, (_today() * DAY,) * 2)
             tokens.add_file(name)
 
@@ -98,23 +95,6 @@ class Folder:
                 file.unlink()
         if committed:
             sync(self.path)
-
-
-def _tables_by_width(reports: Iterable[SentReport]) -> Iterator[Iterator[pa.Table]]:
-    """In sorted order, since the order of first appearance would show who came first."""
-    widths: dict[int, dict[tuple[str, ...], list[SentReport]]] = defaultdict(dict)
-    for report in reports:
-        widths[len(report.bits)].setdefault(report[:3], []).append(report)
-    for _, groups in sorted(widths.items()):
-        yield (_table(group) for _, group in sorted(groups.items()))
-
-
-def _table(reports: list[SentReport]) -> pa.Table:
-    metric, scheme, period, *_ = reports[0]
-    cohorts = [int(report.cohort, 16) for report in reports]
-    bits = np.frombuffer(bytes.fromhex("".join(report.bits for report in reports)), np.uint8)
-    rows = bits.reshape(len(reports), -1)
-    return reports_table(metric, scheme, date.fromisoformat(period), cohorts, rows)
 
 
 def _today() -> int:

@@ -3,13 +3,11 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
-from hubbub_client.wire import SentReport
 from hubbub_pipelines.collector import database
 
 BATCH_BYTES = 2**24  # about 150,000 reports of 128 bits
@@ -32,18 +30,11 @@ _LAST_OF_BATCH = """
 
 class Batch(NamedTuple):
     last_id: int
-    lines: str
+    lines: bytes
 
     @property
     def is_full(self) -> bool:
         return len(self.lines) >= BATCH_BYTES
-
-    def reports(self) -> Iterator[SentReport]:
-        return (SentReport(*line.split(" ")) for line in self.lines.splitlines())
-
-
-def as_lines(reports: list[SentReport]) -> bytes:
-    return "".join([" ".join(report) + "\n" for report in reports]).encode()
 
 
 class Spool:
@@ -75,7 +66,7 @@ class Spool:
         """The oldest reports, if they fill a batch or are due by `now`."""
         with closing(self._connect()) as spool:
             last_id, lines = spool.execute(
-                "SELECT max(id), group_concat(lines, '') FROM spool"
+                "SELECT max(id), CAST(group_concat(lines, '') AS BLOB) FROM spool"
                 f" WHERE id <= ({_LAST_OF_BATCH})",
                 {"bytes": BATCH_BYTES, "now": now},
             ).fetchone()

@@ -1,7 +1,7 @@
 """The tokens of reports that are in Parquet, each with no more than the day of its batch."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -21,7 +21,7 @@ _GIVEN = f"""
     WITH RECURSIVE starts (start) AS (
         VALUES (1) UNION ALL
         SELECT start + {TOKEN_BYTES} FROM starts WHERE start + {TOKEN_BYTES} < length(:tokens)
-    ), given AS (SELECT substr(:tokens, start, {TOKEN_BYTES}) AS token FROM starts)
+    ), given AS (SELECT start, substr(:tokens, start, {TOKEN_BYTES}) AS token FROM starts)
 """
 
 
@@ -29,14 +29,16 @@ class Tokens:
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._execute = connection.execute
 
-    def add(self, tokens: Iterable[str], day: int) -> set[str]:
-        """Returns those that were already here, whose days start again."""
-        # Sorted, since the layout of a page shows the order in which it was filled.
-        given = {"tokens": bytes.fromhex("".join(sorted(tokens))), "day": day}
+    def add(self, tokens: bytes, day: int) -> list[int]:
+        """Returns the places of those that were already here, whose days start again.
+
+        They must be sorted, since the layout of a page shows the order in which it was filled.
+        """
+        given = {"tokens": tokens, "day": day}
         known = self._execute(
-            f"{_GIVEN} SELECT token FROM given CROSS JOIN tokens USING (token)", given
+            f"{_GIVEN} SELECT start FROM given CROSS JOIN tokens USING (token)", given
         )
-        repeated = {token.hex() for (token,) in known}
+        repeated = [start // TOKEN_BYTES for (start,) in known]
         self._execute(f"{_GIVEN} REPLACE INTO tokens SELECT token, :day FROM given", given)
         return repeated
 

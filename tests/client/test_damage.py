@@ -1,0 +1,111 @@
+import random
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+import metrics
+from apps import READABLE, registry_of
+
+FIXTURE = Path(__file__).with_name("state-1.sqlite3")
+
+DAMAGE = {
+    "emptied": lambda device: device.file.write_bytes(b""),
+    "cut short": lambda device: device.file.write_bytes(device.file.read_bytes()[:6000]),
+    "overwritten": lambda device: device.file.write_bytes(b"not a database" * 999),
+    "deleted": lambda device: device.file.unlink(),
+    "other secret": lambda device: device.sql("UPDATE client SET secret = zeroblob(32)"),
+    "no secret": lambda device: device.sql("DELETE FROM client"),
+    "lost account": lambda device: device.sql("DELETE FROM accounts WHERE metric = 'home'"),
+    "no ledger": lambda device: device.sql("DROP TABLE accounts"),
+    "newer format": lambda device: device.sql("PRAGMA user_version = 2"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_state_stops_reporting_and_is_left_untouched(device, damage, caplog):
+    device.day(home="a")
+    DAMAGE[damage](device)
+    before = device.files()
+    with device.open() as client:
+        client.record("home", "b")
+        assert not client.flush(seal=True)
+        problem = client.status().problem
+    assert (device.uploader.bodies, device.files()) == ([], before)
+    assert caplog.messages == [problem]
+    assert problem.startswith(str(device.file))
+    assert ("newer Hubbub" in problem) == (damage == "newer format")
+
+
+def test_the_log_never_quotes_a_damaged_secret(device, caplog):
+    device.day()
+    device.sql("UPDATE client SET secret = CAST(x'ff' || 'quotable' AS TEXT)")
+    device.day()
+    assert caplog.records
+    assert "quotable" not in caplog.text
+
+
+def test_no_flipped_bit_leads_to_a_new_report_of_a_period(device):
+    """Whatever is still sent was queued before the damage, or is of a later period."""
+    device.registry = registry_of(home=f"{metrics.STRING}\n{READABLE}")
+    for value in ("a", "b"):
+        with device.open(uploader=None) as client:
+            client.record("home", value)
+            client.flush(seal=True)
+        device.wait(days=1)
+    device.wait(days=-1)
+    sound, queued = device.file.read_bytes(), set(device.sql("SELECT body FROM uploads"))
+    chance, stopped = random.Random(0), 0
+    for place in chance.sample([place for place, byte in enumerate(sound) if byte], 150):
+        damaged = bytearray(sound)
+        damaged[place] ^= 1 << chance.randrange(8)
+        device.file.write_bytes(damaged)
+        with device.open() as client:
+            client.record("home", "c")
+            stopped += not client.flush(seal=True)
+    assert {(body,) for body in device.uploader.bodies} == queued
+    assert 0 < stopped < 150
+
+
+def test_an_upload_that_cannot_be_deleted_is_not_sent_without_end(device):
+    device.day()
+    device.sql("CREATE TRIGGER stuck BEFORE DELETE ON uploads BEGIN SELECT RAISE(IGNORE); END")
+    with device.open() as client:
+        assert not client.flush()
+        assert "damaged queue" in client.status().problem
+    assert len(device.uploader.bodies) <= 2
+
+
+def test_a_value_outlasts_a_locked_file_and_stays_the_first(device, impatient):
+    device.registry = registry_of(setup=f'{metrics.JOINT}\n{READABLE}\nperiod = "week"')
+    client, value = device.open(), ["mac", "dark"]
+    with closing(sqlite3.connect(device.file)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        client.record("setup", value)
+        value[0] = "linux"
+        device.wait(days=1)
+        client.record("setup", value)
+        assert "is locked" in client.status().problem
+    assert client.flush(seal=True)
+    assert device.bits("setup") == device.encoded("setup", ("mac", "dark"))
+
+
+def test_a_state_dir_that_is_a_file_raises_nothing(device):
+    device.folder.write_text("")
+    with device.open() as client:
+        client.record("home", "a")
+        assert not client.flush(seal=True)
+        assert client.status().problem
+
+
+def test_a_state_of_format_1_goes_on_where_it_left_off(device):
+    """It has "a" queued for March 5, and "b" recorded for March 6."""
+    device.registry = registry_of(home=f"{metrics.STRING}\n{READABLE}\nbits = 32")
+    device.folder.mkdir()
+    shutil.copy(FIXTURE, device.file)
+    for value in ("ignored", "ignored", "past the cap", "a"):
+        device.day(home=value)
+    assert device.periods() == [f"2031-03-{day:02}" for day in range(5, 9)]
+    assert device.bits() == device.encoded("home", "a", "b", None, "a")
