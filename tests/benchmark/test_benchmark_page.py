@@ -71,3 +71,11 @@ def test_the_page_says_where_hubbub_loses(swept, open_page, tmp_path):
 def test_the_trusted_server_is_not_counted_as_a_rival(swept):
     winning = with_hubbubs_error_scaled(swept[1], {1: 0.01, 4: 0.01})
     assert "loses at none" in verdict(standings(winning))
+
+
+@pytest.mark.parametrize("kind", ["string", "category"])
+def test_a_string_that_loses_to_kary_response_is_pointed_to_a_category(kind):
+    sweep = Sweep(Crowd.built_in("uniform", kind=kind), [6], [10**6], runs=6, seed=0)
+    assert ("--kind category" in render_benchmark(sweep, list(sweep.results()))) == (
+        kind == "string"
+    )

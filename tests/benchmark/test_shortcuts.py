@@ -15,6 +15,7 @@ from hubbub_aggregator.tally import Tally
 from hubbub_benchmarks.simulation import sample_tally
 from hubbub_benchmarks.tradeoffs import rivals, schemes
 from hubbub_benchmarks.tradeoffs.crowds import Crowd
+from hubbub_benchmarks.tradeoffs.sweep import MECHANISMS
 from hubbub_client import Encoder, Metric
 
 LIMIT = norm.isf(1e-9 / 2)
@@ -145,18 +146,7 @@ def unbiased_estimates(mechanism, held, rng):
 
 
 @pytest.mark.parametrize(("epsilon", "clients"), [(math.log(2), 10**4), (math.log(55), 10**9)])
-@pytest.mark.parametrize(
-    "kind",
-    [
-        schemes.Hubbub,
-        schemes.Rappor,
-        rivals.KaryResponse,
-        rivals.UnaryEncoding,
-        rivals.LocalHashing,
-        rivals.CountMeanSketch,
-        rivals.CentralLaplace,
-    ],
-)
+@pytest.mark.parametrize("kind", MECHANISMS)
 def test_estimates_are_unbiased_with_the_published_variance(kind, epsilon, clients):
     rng, weights = np.random.default_rng(0), 1 / np.arange(1, 2001)
     held = rng.multinomial(clients, weights / weights.sum())

@@ -11,7 +11,7 @@ from hubbub_benchmarks.audit.bound import count_leads, lower_bound, reach
 from hubbub_benchmarks.audit.suspects import Suspects, suspects
 from hubbub_client import Encoder, Metric
 from hubbub_client.bulk import BulkEncoder, Reports
-from hubbub_client.encoder import SECRET_BYTES
+from hubbub_client.encoder import SECRET_BYTES, Report
 
 FALSE_ALARM_RATE = 1e-9
 """The chance that a whole audit of sound encoders fails, however many metrics it has."""
@@ -92,7 +92,7 @@ def _run(trial: Trial, false_alarm_rate: float, advance: Callable[[float], None]
 
 
 def _encode_singly(trial: Trial, values: list[object], clients: int) -> Reports:
-    made = []
+    made: list[Report] = []
     for _ in range(clients):
         secret = os.urandom(SECRET_BYTES)
         for done in range(0, trial.reports, _REPORTS_PER_START):

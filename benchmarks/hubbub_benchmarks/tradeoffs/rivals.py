@@ -28,7 +28,7 @@ class Oracle(Mechanism):
     def support(self, held: Counts, rng: np.random.Generator) -> Counts:
         """How many reports support each value. Exact if a report's supports are independent."""
         p, q = self.chances
-        return rng.binomial(held.sum() - held, p) + rng.binomial(held, q)
+        return _ones(held, held.sum(), p, q, rng)
 
     def dispersion(self, held: Counts) -> float:
         """The variance of an absent value's support, over that of a binomial."""
@@ -137,8 +137,7 @@ class CountMeanSketch(Oracle):
         firmness = 1 / together.clip(1e-15, 1 - 1e-15) - 1
         rate = rng.beta(firmness / self.width, firmness * (1 - 1 / self.width))
         truly_set = held + rng.binomial(others, rate)
-        raised = rng.binomial(held.sum() - truly_set, self.flip)
-        return raised + rng.binomial(truly_set, 1 - self.flip)
+        return _ones(truly_set, held.sum(), self.flip, 1 - self.flip, rng)
 
     def dispersion(self, held: Counts) -> float:
         p, q = self.chances
@@ -168,3 +167,9 @@ class CentralLaplace(Mechanism):
     @property
     def report_bytes(self) -> int:
         return bytes_to_name(self.crowd.size)
+
+
+def _ones(truly_set: Counts, clients: int, p: float, q: float, rng: np.random.Generator) -> Counts:
+    """The ones at each bit, which comes out as 1 with chance `q` if truly set, and else `p`."""
+    ones: Counts = rng.binomial(clients - truly_set, p) + rng.binomial(truly_set, q)
+    return ones

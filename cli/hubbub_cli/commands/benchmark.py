@@ -1,6 +1,7 @@
 import math
 import secrets
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,7 +12,7 @@ _FILES = _RESULTS, _PAGE = "results.csv", "report.html"
 _LONG_LIST = 40_000  # candidates, past which --quick needs fewer runs to end within a minute
 
 
-def _no_nan(context: click.Context, option: click.Parameter, given: object) -> object:
+def _no_nan(context: click.Context, option: click.Parameter, given: Any) -> Any:
     # NaN is neither below nor above a range, and so passes click's test.
     if any(map(math.isnan, given if isinstance(given, tuple) else [given])):
         raise click.BadParameter("nan is not a number.")

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from typing import TypeVar
 
 from hubbub_aggregator.linking import FALSE_MATCHES, linking_rate
 from hubbub_benchmarks.tradeoffs.crowds import Crowd
+from hubbub_benchmarks.tradeoffs.rivals import KaryResponse
 from hubbub_benchmarks.tradeoffs.schemes import Hubbub
 from hubbub_benchmarks.tradeoffs.standings import Standing, standings
 from hubbub_benchmarks.tradeoffs.sweep import Result, Sweep
@@ -26,11 +28,14 @@ STANDING_HEADER = (
 _GOOD_RECALL = 0.9
 _USUALLY = 0.75
 
+_Number = TypeVar("_Number", int, float)
+
 
 def render_benchmark(sweep: Sweep, results: Sequence[Result]) -> str:
     clients, epsilon = _nearest(sweep.clients, 10**6), _nearest(sweep.epsilons, 1)
     ranked = standings(results)
     ours = [[each for each in ranked if each.hubbub.clients == count] for count in sweep.clients]
+    lost = [each for each in ranked if each.ratio > 1]
     axes = charts.measure_axes(sweep)
     hubbub = sweep.build(Hubbub, epsilon)
     return render(
@@ -49,8 +54,10 @@ def render_benchmark(sweep: Sweep, results: Sequence[Result]) -> str:
         grid=ours,
         advice=[_advice(sweep, [each.hubbub for each in row]) for row in ours],
         verdict=verdict(ranked),
+        try_category=sweep.crowd.kind == "string"
+        and any(each.clear and each.rival.mechanism is KaryResponse for each in lost),
         standing_header=STANDING_HEADER,
-        losses=[standing_row(each) for each in ranked if each.ratio > 1],
+        losses=list(map(standing_row, lost)),
         relative=charts.against_hubbub(sweep, results, clients),
         measure_rows=_measure_rows(
             [each for each in results if (each.clients, each.epsilon) == (clients, epsilon)]
@@ -152,5 +159,5 @@ def _points(share: float) -> str:
     return f"{Decimal(f'{100 * share:.2g}'):f}%"
 
 
-def _nearest(choices: Sequence[float], usual: float) -> float:
+def _nearest(choices: Sequence[_Number], usual: float) -> _Number:
     return min(choices, key=lambda choice: abs(math.log(choice / usual)))
