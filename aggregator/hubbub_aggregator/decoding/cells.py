@@ -9,7 +9,7 @@ from hubbub_client.errors import HubbubError
 
 # Where ones are rare, a single one would change its own cell's weight, and so bias the readings.
 # Cells are therefore weighted as if each bit had this many more ones among all the reports.
-_PADDING = 30
+_PADDING = 100
 
 
 class Cells:
@@ -49,4 +49,4 @@ class Cells:
     def third_moment(self, load: Floats) -> Floats:
         """Of the readings, taken as binomial. It matters where ones are rare."""
         chance = self.p + self.gap * load.clip(0, 1)
-        return chance * (1 - chance) * (1 - 2 * chance) / self.gap**3 / self.reports**2
+        return chance * (1 - chance) * (1 - 2 * chance) / (self.gap**3 * self.reports**2)

@@ -35,22 +35,24 @@ def solve(cells: Cells, matrix: Matrix) -> Solution:
     background, shrinker = Background(matrix.hit_rates, len(cells.cohorts)), Shrinker()
     ceiling, share = _ceiling(cells, matrix), np.zeros(len(matrix))
     step, last_change, unlisted, real = 1.0, np.inf, 1.0, 1.0
+    slope = cells.slope / cells.total / matrix.hashes
     for turn in range(_ROUNDS):
         load = np.maximum(messages.expected, 0) + unlisted * matrix.hit_rates
         noise = cells.variance(load)
+        seek_outliers = turn > 1 and cells_each > _CELLS_TO_DISCOUNT
         verdict = background.weigh(
             cells.reading - messages.expected,
             variance=noise + messages.blur * real,
             padding=cells.padding + messages.blur * (1 - real),
-            third=cells.third_moment(load)
-            if turn > 1 and cells_each > _CELLS_TO_DISCOUNT
-            else None,
+            third=cells.third_moment(load) if seek_outliers else None,
         )
         unlisted, real = max(0, cells.average(background.levels)), verdict.real.mean()
 
         reading, variance = messages.to_candidates(verdict, step)
         null_variance = _null_variance(cells, matrix, variance, share, verdict.inflation)
-        evidence = Evidence(reading, null_variance, cells.slope / cells.total / matrix.hashes)
+        skewness = _skewness(verdict, matrix)
+        third = skewness * float(null_variance.mean()) ** 1.5
+        evidence = Evidence(reading, null_variance, slope, third)
         posterior = shrinker.shrink(evidence, ceiling.expect, steps=2 if turn > 1 else 10)
 
         variance = evidence.variance(posterior.mean)
@@ -66,7 +68,7 @@ def solve(cells: Cells, matrix: Matrix) -> Solution:
         step = min(step, _STEP)
     posterior = shrinker.shrink(evidence, ceiling.given(background.unlisted).expect)
     caution = _caution(verdict, noise + cells.padding, float(gain.sum()))
-    return Solution(evidence, posterior, _skewness(verdict, matrix), caution)
+    return Solution(evidence, posterior, skewness, caution)
 
 
 def _null_variance(
@@ -85,7 +87,9 @@ def _null_variance(
 def _skewness(verdict: Verdict, matrix: Matrix) -> float:
     """Of a sum of scores, drawn as a value's hashes would draw them."""
     score, rates = verdict.score, matrix.hit_rates + 1e-9
-    return float(np.sum(score**3 @ rates) / (np.sum(score**2 @ rates) ** 1.5 + 1e-300))
+    square = score * score
+    skewness = np.sum(square * score @ rates) / (np.sum(square @ rates) ** 1.5 + 1e-300)
+    return max(0.0, float(skewness))
 
 
 def _caution(verdict: Verdict, known: Floats, fitted: float) -> float:

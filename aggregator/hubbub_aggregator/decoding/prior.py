@@ -5,7 +5,7 @@ log-weights are kept smooth, so that with little evidence they fall on a line, w
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,11 +55,14 @@ class Shrinker:
             before, (chances, mean, variance) = mean, table.moments(self._log_weights)
             if np.max((mean - before) ** 2 / bins.variance) < 1e-5:
                 break
+        # Judge each reading by the prior that the others give, lest a fluke vouch for itself.
+        sway = (chances - np.exp(self._log_weights)) @ covariance
+        chances, mean, variance = table.moments(self._log_weights - sway.clip(-5, 5))
         pull = chances * (table.means - mean[:, None])
         doubt = np.sum(pull @ covariance * pull, axis=1)
         at = bins.index
         gain = variance / bins.variance
-        mean = np.maximum(mean[at] + gain[at] * (evidence.reading - bins.evidence.reading[at]), 0)
+        mean = (mean[at] + gain[at] * (evidence.reading - bins.evidence.reading[at])).clip(0, 1)
         return Posterior(mean, variance[at], doubt[at], chances[at, 0])
 
     def _place_bumps(self, bins: "_Bins") -> tuple[Floats, Floats, float]:
@@ -129,7 +132,7 @@ class _Bins:
         self.sizes = sizes.astype(np.float64)
         reading = np.bincount(self.index, evidence.reading) / sizes
         null_variance = np.bincount(self.index, evidence.null_variance) / sizes
-        self.evidence = Evidence(reading, null_variance, evidence.slope)
+        self.evidence = replace(evidence, reading=reading, null_variance=null_variance)
         self.variance = self.evidence.variance(reading.clip(0, 1))
 
 
@@ -137,10 +140,14 @@ class _Table:
     """For each bin and bump: the likelihood, and the share's mean and variance given both."""
 
     def __init__(self, bins: _Bins, centres: Floats, widths: Floats, tilt: float) -> None:
-        reading = bins.evidence.reading
-        # The variance a third of the way to the reading makes a normal curve fit a Poisson one.
-        noise = bins.evidence.variance((2 * centres[:, None] + reading.clip(0, 1)) / 3).T
-        miss = (reading - tilt * bins.variance)[:, None] - centres
+        evidence = bins.evidence
+        reading, variance = evidence.reading[:, None], evidence.variance(centres[:, None]).T
+        # Noise is skewed like a Poisson count. A normal curve of variance `noise` is as high there.
+        third = evidence.third + max(0, evidence.slope) ** 2 * centres
+        rise = np.maximum(third * (reading - centres) / variance**2, -0.9)
+        rise[np.abs(rise) < 1e-4] = 1e-4
+        noise = variance * rise**2 / 2 / ((1 + rise) * np.log1p(rise) - rise)
+        miss = reading - tilt * bins.variance[:, None] - centres
         whole = noise + widths**2
         exponent = miss**2 / whole
         exponent = np.minimum(exponent - exponent.min(axis=1, keepdims=True), 400)

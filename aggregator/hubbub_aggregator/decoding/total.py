@@ -15,7 +15,8 @@ def onto_simplex(point: Floats, variance: Floats | float = 1.0) -> Floats:
     give = np.broadcast_to(variance, point.shape)
     order = np.argsort(-point / give)
     shifts = (np.cumsum(point[order]) - 1) / np.cumsum(give[order])
-    nearest: Floats = (point - shifts.max() * give).clip(0, 1)
+    nearest: Floats = np.maximum(point - shifts.max() * give, 0)
+    nearest /= nearest.sum()  # against rounding
     return nearest
 
 
