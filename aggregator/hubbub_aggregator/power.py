@@ -2,6 +2,7 @@
 
 import math
 from statistics import NormalDist
+from typing import NamedTuple
 
 from hubbub_client.prefixes import Prefixes
 
@@ -9,6 +10,7 @@ from hubbub_client.prefixes import Prefixes
 LEVEL = 0.04
 POWER = 0.8
 POWER_SCORE = NormalDist().inv_cdf(POWER)
+_LEAST_DISCOVERY = 4.0
 
 
 def detection_score(candidates: int, detected: float) -> float:
@@ -17,6 +19,32 @@ def detection_score(candidates: int, detected: float) -> float:
 
 
 def discovery_score(domain: Prefixes, characters: int) -> float:
-    """The same for an unlisted string of random characters, with its error over all cohorts."""
-    length = domain.lengths[characters - 1]
-    return math.sqrt(2 * (length * math.log(domain.radix) + math.log(domain.max_length)))
+    """The score at which a string of random characters is discovered half of the time.
+
+    Its evidence must pay for its spelling, and a longer one must also keep its place in the
+    search. The factor for that was fitted to simulations.
+    """
+    cost = domain.lengths[characters - 1] * math.log(domain.radix) + math.log(domain.max_length)
+    return max(_LEAST_DISCOVERY, math.sqrt(2 * cost) * (1 + 0.16 * math.log(cost / 24)))
+
+
+class Scatter(NamedTuple):
+    """How a share's reading varies: its error if the share is 0, and the variance that each unit
+    of share adds. Where ones are rare the reading is a Poisson count, which these two describe."""
+
+    error: float
+    growth: float
+
+    def share_at(self, score: float) -> float:
+        """The share that is as unlikely by chance as `score` normal standard errors are."""
+        skewness = max(self.growth / self.error, 1e-4)
+        deviance, rise = (score * skewness) ** 2 / 2, score * skewness
+        for _ in range(8):  # Newton's method, for the count's rise over its mean
+            rise = (deviance + rise) / math.log1p(rise) - 1
+        return rise / skewness * self.error
+
+    def share_to_pass(self, score: float) -> float:
+        """The share whose reading reaches this score four times in five."""
+        bar, lean = self.share_at(score), POWER_SCORE**2 * self.growth / 2
+        spread = (POWER_SCORE * self.error) ** 2 + 2 * lean * bar + lean**2
+        return bar + lean + math.sqrt(max(0, spread))

@@ -6,7 +6,7 @@ from scipy.special import ndtr, ndtri
 from hubbub_aggregator.discovery.finding import Finder
 from hubbub_aggregator.discovery.tree import Floats
 from hubbub_aggregator.estimates import Decoded, Estimates
-from hubbub_aggregator.power import POWER_SCORE, discovery_score
+from hubbub_aggregator.power import discovery_score
 from hubbub_aggregator.tally import Tally
 from hubbub_client import HubbubError, Scheme
 
@@ -33,7 +33,7 @@ def discover(scheme: Scheme, tally: Tally) -> Decoded:
     high = unbiased - std_error * ndtri(_TAIL)
 
     usual_length = round(np.median([*map(len, values)])) if values else domain.max_length
-    score = discovery_score(domain, usual_length) + POWER_SCORE
+    smallest = residual.scatter.share_to_pass(discovery_score(domain, usual_length))
     estimates = Estimates(
         reports=tally.total,
         share=share,
@@ -42,7 +42,7 @@ def discover(scheme: Scheme, tally: Tally) -> Decoded:
         unbiased=unbiased,
         std_error=std_error,
         detected=np.ones(len(values), bool),
-        smallest_detectable_share=min(1, score * residual.std_error),
+        smallest_detectable_share=min(1, smallest),
         share_not_on_list=max(0.0, 1 - float(share.sum())),
     )
     return Decoded(values, estimates)

@@ -43,7 +43,7 @@ class Finder:
         longest = max(_FAINT, 0.9 * discovery_score(domain, domain.max_length))
         for _ in range(_MOST_STEPS):
             share = min(share, self.residual.largest) / _STEP
-            if share < 1.5 * longest * self.residual.std_error:
+            if share < 1.5 * self._share_at(longest):
                 break
             self._look(share, _TRUST, _NARROW)
         scores = np.geomspace(
@@ -54,7 +54,7 @@ class Finder:
                 before = len(self.strings)
                 for score in scores:
                     trust = 1 if score == scores[-1] else _TRUST
-                    self._look(min(1, score * self.residual.std_error), trust, width)
+                    self._look(self._share_at(score), trust, width)
                 if len(self.strings) <= before * _WORTH_A_ROUND:
                     break
         # A string that owed its place to collisions with others loses it once they are out.
@@ -63,12 +63,12 @@ class Finder:
 
     def clearances(self) -> Floats:
         """How much lower each string's share could read, with the string still found."""
-        residual, cells = self.residual, self.paths.cells
-        shares, precisions = residual.shares[:, None, None], residual.precisions.take(cells)
-        aim = np.maximum(shares, _FAINTEST * residual.std_error)
-        evidence = aim * (residual.values.take(cells) + shares - aim / 2) * precisions
-        slopes: Floats = (aim * precisions * self.paths.whole).sum(axis=(1, 2))
-        return self._margins(self.paths, evidence, self.costs) / slopes
+        evidence, slopes = self.residual.own_evidence(self._share_at(_FAINTEST))
+        slope: Floats = (slopes * self.paths.whole).sum(axis=(1, 2))
+        return self._margins(self.paths, evidence, self.costs) / slope
+
+    def _share_at(self, score: float) -> float:
+        return min(1, self.residual.scatter.share_at(score))
 
     def _margins(self, paths: Paths, evidence: Floats, costs: Floats) -> Floats:
         lead, found = self.tree.domain.lead, len(self.strings)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.sparse.linalg import LinearOperator, gmres
 
 from hubbub_aggregator.discovery.tree import Floats, Paths
+from hubbub_aggregator.power import Scatter
 from hubbub_aggregator.tally import Tally
 from hubbub_client import Scheme
 
@@ -20,7 +21,7 @@ class Residual:
 
     def __init__(self, scheme: Scheme, tally: Tally, found: Paths) -> None:
         p, gap = float(scheme.channel.p), float(scheme.channel.gap)
-        self._hashes, self._found = scheme.hashes, found
+        self._hashes, self._gap, self._found = scheme.hashes, gap, found
         self._reports = reports = np.zeros((scheme.cohorts, 1))
         reports[tally.cohorts, 0] = tally.reports
         observed = np.zeros((scheme.cohorts, scheme.bits))
@@ -34,36 +35,40 @@ class Residual:
                 found.cells[..., :later] != found.cells[..., later, None]
             ).all(2)
         self._shape = observed.shape
-        self.weights = found.whole * self._sets * reports
-        self.weights /= self.weights.sum(axis=(1, 2), keepdims=True)
+        self._weights = found.whole * self._sets * reports
+        self._weights /= self._weights.sum(axis=(1, 2), keepdims=True)
         self.shares = self._fit(observed)
         fitted = self._cells_of(self.shares)
 
-        left = max(0, 1 - self.shares.sum()) * scheme.hashes / scheme.bits
-        ones = p + gap * (fitted + left).clip(0, 1)
-        self._noise = (ones * (1 - ones)).clip(1 / (reports + 2) ** 2) / gap**2 / reports.clip(1)
+        unexplained = max(0, 1 - self.shares.sum()) * scheme.hashes / scheme.bits
+        self._rates = p + gap * (fitted + unexplained).clip(0, 1)
+        self._noise = self._binomial(self._rates)
         values = observed - fitted
         calm = self._without_outliers(values)
-        self.values = values - calm.mean(axis=1, keepdims=True)
-        self.precisions = (reports > 0) / self._variances(calm)
+        self._values = values - calm.mean(axis=1, keepdims=True)
+        self._collisions = self._excess(calm)
 
-    @property
-    def std_error(self) -> float:
-        """Of a rare string's share, were it measured in every cohort."""
-        return 1 / math.sqrt(self._hashes * self.precisions.mean(axis=1).sum())
+        seen = reports[:, 0] > 0
+        precisions = 1 / (self._noise + self._collisions)[seen]
+        error = 1 / math.sqrt(scheme.hashes * precisions.mean(axis=1).sum())
+        # That of a rare string's share, were it measured in every cohort.
+        self.scatter = Scatter(error, (1 - 2 * p) / gap / tally.total / scheme.hashes)
 
     @property
     def largest(self) -> float:
         """About the largest share that is left."""
-        return float(np.median(self.values[self._reports[:, 0] > 0].max(axis=1)))
+        return float(np.median(self._values[self._reports[:, 0] > 0].max(axis=1)))
 
     @property
     def share_errors(self) -> Floats:
         """The standard errors of `shares`. Collisions count in full here, outliers included."""
-        variances = self._variances(self.values).take(self._found.cells)
-        cells = np.count_nonzero(self.weights, axis=(1, 2)) / self._hashes * self._shape[1]
+        variances = (self._noise + self._excess(self._values)).take(self._found.cells)
+        cells = np.count_nonzero(self._weights, axis=(1, 2)) / self._hashes * self._shape[1]
         crowding = (1 - len(self.shares) / cells).clip(0.1)
-        errors: Floats = np.sqrt((self.weights**2 * variances).sum(axis=(1, 2)) / crowding)
+        whole = (self._weights**2 * variances).sum(axis=(1, 2)) / crowding
+        # Who is in the whole crowd is no error: only who is in the cohorts that were read.
+        drawn = (self.shares * (1 - self.shares)).clip(0) / self._reports.sum() / self._hashes
+        errors: Floats = np.sqrt(np.maximum(whole - drawn, whole / 10))
         return errors
 
     def can_measure(self, paths: Paths) -> NDArray[np.bool_]:
@@ -77,13 +82,37 @@ class Residual:
         The ratios of a cohort average 1. A string that nobody holds falls in random cells, so the
         product of its ratios then averages 1 too, whatever the noise and the collisions are.
         """
-        deviations = np.sqrt(self.precisions)
-        expected, seen = share * deviations, self.values * deviations
-        logs = expected * (np.minimum(seen, expected + _OUTLIER) - expected / 2)
+        logs = self._log_ratios(share, self._values, self._rates)[0]
         most = math.log(max(self._shape[1] / _RIVALS, 4))
         logs = logs.clip(-2 * most, most)
         normalized: Floats = logs - np.log(np.exp(logs).mean(axis=1, keepdims=True))
         return normalized
+
+    def own_evidence(self, least: float) -> tuple[Floats, Floats]:
+        """The evidence in the found strings' cells, each at its own share or `least`, with only
+        the others taken out. And how fast that evidence rises with each cell's reading."""
+        cells, shares = self._found.cells, self.shares[:, None, None]
+        rates = np.maximum(self._rates.take(cells) - self._gap * shares, self._rates.min())
+        return self._log_ratios(np.maximum(shares, least), self._values.take(cells) + shares, rates)
+
+    def _log_ratios(
+        self, share: Floats | float, values: Floats, rates: Floats
+    ) -> tuple[Floats, Floats]:
+        """For a Poisson count scaled to each cell's variance and skew. With many ones it is normal.
+
+        Cohorts are the last axis but one. Also gives the ratios' slopes.
+        """
+        variances = self._binomial(rates) + self._collisions
+        units = (1 - 2 * rates) / self._gap / self._reports.clip(1)  # the share that one count is
+        units = np.maximum(units, 1e-3 * np.sqrt(variances))
+        slopes = (self._reports > 0) * np.log1p(share * units / variances) / units
+        values = np.minimum(values, share + _OUTLIER * np.sqrt(variances + share * units))
+        return (values + variances / units) * slopes - (self._reports > 0) * share / units, slopes
+
+    def _binomial(self, rates: Floats) -> Floats:
+        """The variance of a cell's reading, if its bit is 1 at this rate."""
+        spread = (rates * (1 - rates)).clip(0.01 / self._reports.sum())
+        return spread / self._gap**2 / self._reports.clip(1)
 
     def _fit(self, observed: Floats) -> Floats:
         """The shares that leave nothing over where each string is reported whole.
@@ -93,10 +122,10 @@ class Residual:
 
         def read(cells: Floats) -> Floats:
             centred = cells - cells.mean(axis=1, keepdims=True)
-            readings: Floats = (centred.take(self._found.cells) * self.weights).sum(axis=(1, 2))
+            readings: Floats = (centred.take(self._found.cells) * self._weights).sum(axis=(1, 2))
             return readings
 
-        count = len(self.weights)
+        count = len(self._weights)
         if not count:
             return np.zeros(0)
         system = LinearOperator((count, count), lambda x: read(self._cells_of(x)), dtype=float)
@@ -115,8 +144,7 @@ class Residual:
         calm: Floats = values.clip(middle - reach, middle + reach)
         return calm
 
-    def _variances(self, values: Floats) -> Floats:
-        """The known noise, plus what collisions with other strings add to it in each cohort."""
-        collisions = values.var(axis=1, keepdims=True) - self._noise.mean(axis=1, keepdims=True)
-        variances: Floats = self._noise + collisions.clip(0)
-        return variances
+    def _excess(self, values: Floats) -> Floats:
+        """What collisions with other strings add to the known noise, in each cohort."""
+        excess: Floats = values.var(axis=1, keepdims=True) - self._noise.mean(axis=1, keepdims=True)
+        return excess.clip(0)

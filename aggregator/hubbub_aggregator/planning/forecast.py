@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from hubbub_aggregator.power import POWER_SCORE, detection_score, discovery_score
+from hubbub_aggregator.power import Scatter, detection_score, discovery_score
 from hubbub_client import HubbubError, Scheme
 from hubbub_client.domains import Slots
 from hubbub_client.limits import MAX_CLIENTS
@@ -14,7 +14,7 @@ from hubbub_client.prefixes import Prefixes
 
 USUAL_CANDIDATES = 1000
 
-_ROUNDS = 20
+_ROUNDS = 12
 _ROUND_NUMBERS = sorted(
     {
         min(digits * 10**power // 100, MAX_CLIENTS)
@@ -49,7 +49,11 @@ class Forecast:
 
     def std_error(self, share: float = 0) -> float:
         """Of the `unbiased` estimate of a value with this share."""
-        return math.sqrt(self._variance(share) / self._measuring_cohorts)
+        part = self._measuring_cohorts
+        drawn = share * (1 - share) * (1 - part) / self._looks  # who falls in those cohorts
+        return math.sqrt(
+            (self._null_variance + self._noise[1] * share / self._looks + drawn) / part
+        )
 
     def sum_error(self, slots: int) -> float:
         """Of the total share of this many slots, such as a marginal, in an even crowd."""
@@ -64,19 +68,13 @@ class Forecast:
     @cached_property
     def smallest_share(self) -> float:
         """The share that is detected four times in five. Above 1 if no share is."""
-        null = self._variance(0)
-        # The share stands POWER_SCORE of its own errors above the bar, which is a quadratic.
-        bar, growth = self._bar(null), POWER_SCORE**2 * (self._variance(1) - null) / 2
-        spread = POWER_SCORE**2 * null + 2 * growth * bar + growth**2
-        return bar + growth + math.sqrt(max(0, spread))
+        scatter = self._scatter(self._null_variance)
+        return scatter.share_to_pass(self._score(scatter))
 
     @property
     def crowding(self) -> float:
         """How many times larger the variance is than it would be with no collisions."""
-        return self._variance(0) * self._looks / self._noise[0]
-
-    def _variance(self, share: float) -> float:
-        return self._null_variance + self._noise[1] * share / self._looks
+        return self._null_variance * self._looks / self._noise[0]
 
     @property
     def _looks(self) -> int:
@@ -99,23 +97,40 @@ class Forecast:
         # What is misjudged of those others is noise as well, and depends on the noise in turn.
         variance = known
         for _ in range(_ROUNDS):
-            blur = variance if not isinstance(scheme.domain, Prefixes) else self._bar(variance) ** 2
-            misjudged = sum(count * _missed(share, blur, variance) for share, count in self._crowd)
-            variance = known + misjudged / (scheme.cohorts * (scheme.bits - scheme.hashes))
+            variance = known + self._misjudged(variance) / (
+                scheme.cohorts * (scheme.bits - scheme.hashes)
+            )
         return variance
 
-    def _bar(self, variance: float) -> float:
-        """The reading at which a value is detected."""
-        domain, error = self.scheme.domain, math.sqrt(variance)
-        if isinstance(domain, Prefixes):
-            return error * discovery_score(domain, self._characters(domain))
-        bar = error * detection_score(self._values, 1)
-        for _ in range(3):  # the more that are detected, the lower the bar
-            detected = sum(count for share, count in self._crowd if share > bar)
-            bar = error * detection_score(self._values, detected)
-        return bar
+    def _misjudged(self, variance: float) -> float:
+        """The crowd's squared errors in all. A share that is lost in the noise is itself one."""
+        if isinstance(self.scheme.domain, Prefixes):
+            scatter = self._scatter(variance)
+            lost = scatter.share_at(self._score(scatter))
+            measured = variance / self._measuring_cohorts
+            return sum(
+                count * (measured if share > lost else share**2) for share, count in self._crowd
+            )
+        return sum(count / (1 / variance + 1 / share**2) for share, count in self._crowd)
 
-    @property
+    def _scatter(self, variance: float) -> Scatter:
+        # A prefix is seen in few cohorts, so it is also chance how many clients hold it there.
+        drawn = isinstance(self.scheme.domain, Prefixes)
+        return Scatter(math.sqrt(variance), (self._noise[1] + drawn) / self._looks)
+
+    def _score(self, scatter: Scatter) -> float:
+        """The standard errors at which a value is detected."""
+        domain = self.scheme.domain
+        if isinstance(domain, Prefixes):
+            return discovery_score(domain, self._characters(domain))
+        score = detection_score(self._values, 1)
+        for _ in range(3):  # the more that are detected, the lower the bar
+            bar = scatter.share_at(score)
+            detected = sum(count for share, count in self._crowd if share > bar)
+            score = detection_score(self._values, detected)
+        return score
+
+    @cached_property
     def _measuring_cohorts(self) -> float:
         """The part of the cohorts that measure a share: for discovery, those that hold it whole."""
         domain = self.scheme.domain
@@ -145,11 +160,6 @@ def fewest_clients(forecast: Callable[[int], Forecast], share: float) -> int | N
 
     index = bisect_left(_ROUND_NUMBERS, True, key=enough)
     return _ROUND_NUMBERS[index] if index < len(_ROUND_NUMBERS) else None
-
-
-def _missed(share: float, blur: float, variance: float) -> float:
-    """The squared error in a share: the share itself if it is lost in `blur`, else `variance`."""
-    return variance if share**2 > blur else share**2
 
 
 @lru_cache
