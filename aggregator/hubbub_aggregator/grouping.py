@@ -43,7 +43,7 @@ def group_rows(keys: Keys, tiebreak: NDArray[np.uint64] | None = None) -> Runs:
         return Runs(order, starts, np.diff(starts, append=rows))
 
     kind, usable = (np.int32, 31) if needed <= 31 and tiebreak is None else (np.int64, 63)
-    words = np.arange(rows, dtype=kind)
+    words: NDArray[Any] = np.arange(rows, dtype=kind)
     if tiebreak is not None:
         words |= (tiebreak >> key_bits + 1 + index_bits << index_bits).view(np.int64)
     place = 1 << usable - key_bits

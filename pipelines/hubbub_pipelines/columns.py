@@ -37,10 +37,10 @@ class Names(NamedTuple):
             column = column.cast(pa.large_binary()).dictionary_encode()
         values = column.dictionary.cast(pa.large_binary()).to_pylist()
         texts = [value if value is None else value.decode(errors="replace") for value in values]
-        names = sorted(set(texts) - {None})
+        names = sorted({text for text in texts if text is not None})
         codes = _filled(column.indices.cast(pa.int32()), NULL)
         if texts != names:
-            places = {name: place for place, name in enumerate(names)}
+            places: dict[str | None, int] = {name: place for place, name in enumerate(names)}
             codes = np.array([places.get(text, NULL) for text in [*texts, None]], np.int32)[codes]
         return cls(names, codes)
 

@@ -1,6 +1,8 @@
 """`counts.parquet`: tallies, with the inputs that they came from so that none is counted twice."""
 
 import hashlib
+import json
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -75,6 +77,7 @@ def write_counts(where: Any, counts: Counts) -> None:
             inputs=[item._asdict() for item in counts.inputs],
             skipped_files=[item._asdict() for item in counts.skipped],
             rejected=dict(sorted(counts.tallies.rejected.items())),
+            checksum=_checksum(counts),
         )
         writer.add_key_value_metadata(facts)
 
@@ -148,6 +151,7 @@ def read_counts(file: Any, path: object) -> Counts:
         for group in range(parquet.num_row_groups):
             for batch in parquet.read_row_group(group).to_batches():
                 _add_rows(counts.tallies, batch)
+        _require(facts["checksum"] == _checksum(counts), "it has changed since Hubbub wrote it")
     except HubbubError:
         raise
     except MemoryError:
@@ -155,6 +159,19 @@ def read_counts(file: Any, path: object) -> Counts:
     except (pa.ArrowException, OSError, ValueError, TypeError, KeyError) as error:
         raise HubbubError(f"{path}: cannot be read as counts: {error}") from None
     return counts
+
+
+def _checksum(counts: Counts) -> int:
+    """A CRC-32 of what the file means. Parquet's own leave out the footer and the page headers."""
+    facts = [counts.inputs, counts.skipped, sorted(counts.tallies.rejected.items())]
+    checksum = zlib.crc32(json.dumps(facts).encode())
+    for series, (cells, reports, ones) in counts.tallies.items():
+        checksum = zlib.crc32(json.dumps(series).encode(), checksum)
+        for array in (cells, reports, ones.astype(counter(reports), copy=False)):
+            checksum = zlib.crc32(
+                np.ascontiguousarray(array, array.dtype.newbyteorder("<")).data, checksum
+            )
+    return checksum
 
 
 def _row_groups(tallies: Tallies) -> Iterator[pa.Table]:
@@ -186,6 +203,7 @@ def _row_groups(tallies: Tallies) -> Iterator[pa.Table]:
 def _add_rows(tallies: Tallies, batch: pa.RecordBatch) -> None:
     if not len(batch):
         return
+    batch.validate(full=True)  # no checksum covers the page header that sizes a dictionary
     values = batch["ones"].flatten()
     _require(not any(part.null_count for part in [*batch.columns, values]), "it holds nulls")
     metrics, schemes = columns.Names.of(batch["metric"]), columns.Names.of(batch["scheme"])

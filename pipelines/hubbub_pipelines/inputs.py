@@ -64,7 +64,7 @@ class Inputs:
 def find_inputs(locations: Locations, *, skip_bad_files: bool = False) -> Inputs:
     """Read the footers of the files, folders and globs. A file named twice counts once."""
     given = [locations] if isinstance(locations, str | PathLike) else locations
-    wanted = list(dict.fromkeys(map(fspath, given)))
+    wanted = list(dict.fromkeys(fspath(location) for location in given))
     found = {location: storage.find_parquet(location) for location in wanted}
     paths = list(dict.fromkeys(path for paths in found.values() for path in paths))
     if not paths:

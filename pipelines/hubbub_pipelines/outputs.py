@@ -4,6 +4,7 @@ A file is Hubbub's if its SHA-256 is in a record: `manifest.json`, or else a hid
 that was edited since is the user's. Files of reports are known by their stamp instead.
 """
 
+import errno
 import hashlib
 import json
 import os
@@ -27,6 +28,7 @@ MANIFEST = "manifest.json"
 
 _HIDDEN_RECORD = ".hubbub-files.json"
 _DRAFT = ".hubbub-draft-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager
@@ -105,6 +107,10 @@ def hidden_folder(out: Path) -> Iterator[Path]:
                 folder.mkdir()
                 in_use.enter_context(_locked(folder))
             yield folder
+    except OSError as error:
+        if error.errno in _NO_ROOM and not error.filename:
+            raise HubbubError(f"{out}: cannot be written: {os.strerror(error.errno)}") from None
+        raise
     finally:
         shutil.rmtree(folder, ignore_errors=True)
         if is_new:

@@ -97,9 +97,10 @@ def _batches(
         raise HubbubError("changed while the job was running")
     width = footer.schema.column(parquet.reader.column_paths.index(["bits"])).length
     stored = sum(footer.row_group(group).total_byte_size for group in split.groups) / split.rows
-    yield from parquet.iter_batches(
-        batch_rows(width or stored), split.groups, COLUMNS, use_threads=False
-    )
+    size = batch_rows(width or stored)
+    for batch in parquet.iter_batches(size, split.groups, COLUMNS, use_threads=False):
+        batch.validate(full=True)  # no checksum covers the page header that sizes a dictionary
+        yield batch
 
 
 @contextmanager

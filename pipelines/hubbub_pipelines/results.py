@@ -114,12 +114,11 @@ def decode_series(
 
 def combine(parts: Sequence[Decoding], sources: Counts, registry: Registry) -> Results:
     """Join the decodings of one metric each, in the registry's order. `sources` has the files."""
-    tallies, entries, tables = Tallies(), {}, {}
+    tallies = Tallies()
     for part in parts:
         tallies.update(part.tallies)
-        entries |= part.metrics
-        tables |= dict.fromkeys(part.metrics, part.estimates)
-    metrics = {name: entries[name] for name in registry if name in entries}
+    decoded = {name: part for part in parts for name in part.metrics}
+    metrics = {name: decoded[name].metrics[name] for name in registry if name in decoded}
     not_decoded = [entry for part in parts for entry in part.not_decoded]
     not_decoded.sort(key=lambda entry: tuple(entry.values()))
     if not metrics:
@@ -135,7 +134,7 @@ def combine(parts: Sequence[Decoding], sources: Counts, registry: Registry) -> R
         "skipped_files": [skipped._asdict() for skipped in sources.skipped],
         "inputs": [source._asdict() for source in sources.inputs],
     }
-    estimates = pa.concat_tables(tables[name] for name in metrics)
+    estimates = pa.concat_tables(decoded[name].estimates for name in metrics)
     return Results(estimates, manifest, Counts(tallies, sources.inputs, sources.skipped))
 
 

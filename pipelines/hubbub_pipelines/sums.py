@@ -35,7 +35,8 @@ class Sums(NamedTuple):
 
     @staticmethod
     def cell(days: NDArray[Any], cohorts: NDArray[Any]) -> NDArray[np.int64]:
-        return (days.astype(np.int64) << _COHORT_BITS) + cohorts.astype(np.int64)
+        cells: NDArray[np.int64] = days.astype(np.int64) << _COHORT_BITS
+        return cells + cohorts.astype(np.int64)
 
     @classmethod
     def merge(cls, parts: Sequence[Self]) -> Self:

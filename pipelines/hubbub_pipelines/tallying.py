@@ -1,7 +1,7 @@
 """Tallying Arrow batches of reports. Work is done on whole columns, never row by row."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,7 @@ from hubbub_pipelines.sums import Series, Sums, Tallies
 _BATCH_ROWS = 2**18
 _BATCH_BYTES = 2**22  # of bits
 
-Reports = pa.Table | pa.RecordBatch
+Reports: TypeAlias = pa.Table | pa.RecordBatch
 
 
 def batch_rows(width: float) -> int:

@@ -1,3 +1,4 @@
+# mypy: allow-subclassing-any
 """Beam transforms that read, tally and decode reports, for Hubbub's job and for your own.
 
 >>> pipeline | TallyFiles("reports/", registry) | DecodeTallies(registry)

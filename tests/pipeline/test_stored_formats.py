@@ -19,6 +19,10 @@ from pipeline.samples import cells_of, contents, tally_files
 REPORTS = Path(__file__).parent / "stored" / "reports-1.parquet"
 COUNTS = Path(__file__).parent / "stored" / "counts-1.parquet"
 FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 400))
+READERS = {
+    "counts": (COUNTS, lambda path: merge_counts([path]).tallies),
+    "reports": (REPORTS, tally_files),
+}
 
 # Cohort 0 holds 0x0001 and 0x8001, and cohort 300 holds 0x0180.
 EXPECTED = {
@@ -63,7 +67,8 @@ def test_a_newer_version_is_refused_and_left_untouched(aggregate, decode, tmp_pa
     ("columns", "facts", "cause"),
     [
         ({"reports": [1, 2]}, {}, "out of range"),
-        ({"reports": [3, 1]}, {}, "do not add up"),
+        ({"reports": [3, 1]}, {}, "has changed since"),
+        (None, {"inputs": []}, "has changed since"),
         ({"reports": [2**62, 2**62]}, {}, "out of range"),
         ({"reports": [2, None]}, {}, "nulls"),
         ({"ones": [[-1] * 8, [0] * 8]}, {}, "out of range"),
@@ -79,6 +84,26 @@ def test_counts_that_cannot_be_true_are_refused(tmp_path, columns, facts, cause)
     path = rewritten(COUNTS, tmp_path / "edited.parquet", columns, **facts)
     with pytest.raises(HubbubError, match=f"edited.parquet: .*{cause}"):
         merge_counts([path])
+
+
+@pytest.mark.parametrize(("source", "read"), READERS.values(), ids=READERS)
+def test_a_dictionary_shorter_than_its_indexes_is_refused(tmp_path, source, read):
+    one_value, no_values = b"\x3c\x15\x02\x15\x00", b"\x3c\x15\x00\x15\x00"  # in Thrift
+    (tmp_path / "a.parquet").write_bytes(source.read_bytes().replace(one_value, no_values, 1))
+    with pytest.raises(HubbubError, match=r"a\.parquet: .*out of bounds"):
+        read(tmp_path / "a.parquet")
+
+
+def test_damaged_statistics_do_not_abort_the_process(tmp_path):
+    """Each footer byte in turn becomes a small number, such as another column's type."""
+    data, refused = REPORTS.read_bytes(), 0
+    for place in range(len(data) - pq.read_metadata(REPORTS).serialized_size, len(data)):
+        (tmp_path / "a.parquet").write_bytes(data[:place] + b"\2" + data[place + 1 :])
+        try:
+            find_inputs(tmp_path)
+        except HubbubError:
+            refused += 1
+    assert refused
 
 
 def mutants(source, path):
@@ -97,20 +122,18 @@ def mutants(source, path):
 
 
 @pytest.mark.parametrize("checksums", [True, False])
-@pytest.mark.parametrize(
-    ("source", "read"),
-    [(COUNTS, lambda path: merge_counts([path]).tallies), (REPORTS, tally_files)],
-    ids=["counts", "reports"],
-)
+@pytest.mark.parametrize(("source", "read"), READERS.values(), ids=READERS)
 def test_a_damaged_file_gives_a_result_or_names_itself(tmp_path, source, read, checksums):
     plain = (shutil.copy if checksums else rewritten)(source, tmp_path / "whole")
     refused = 0
     for path in mutants(plain, tmp_path / "damaged.parquet"):
         try:
-            cells = cells_of(read(path))
+            tallies = read(path)
         except HubbubError as error:
             assert "damaged.parquet" in str(error)
             refused += 1
         else:
-            assert not checksums or cells == EXPECTED
+            # In reports, damage that no checksum covers can change a row, but not their number.
+            assert tallies.read == 3
+            assert source == REPORTS or cells_of(tallies) == EXPECTED
     assert refused > FUZZ_ROUNDS // 4
