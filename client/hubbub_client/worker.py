@@ -1,4 +1,4 @@
-"""A client's background threads: one for its timer, which no upload can hold up, and one to send."""
+"""A client's background threads: a timer, which no upload can hold up, and one that sends."""
 
 import threading
 from collections.abc import Callable
