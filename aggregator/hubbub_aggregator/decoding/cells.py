@@ -49,4 +49,5 @@ class Cells:
     def third_moment(self, load: Floats) -> Floats:
         """Of the readings, taken as binomial. It matters where ones are rare."""
         chance = self.p + self.gap * load.clip(0, 1)
-        return chance * (1 - chance) * (1 - 2 * chance) / (self.gap**3 * self.reports**2)
+        moment: Floats = chance * (1 - chance) * (1 - 2 * chance) / (self.gap**3 * self.reports**2)
+        return moment

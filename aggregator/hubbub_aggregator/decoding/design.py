@@ -97,7 +97,8 @@ class Matrix:
         by_chance = bits + 6 * np.sqrt(2 * bits)
         believed = 1 - bits / unevenness if unevenness > by_chance else 0
         rates: Floats = 1 - (1 - 1 / bits) ** self.hashes + np.zeros(bits)
-        return rates * (1 + believed * (hits / even - 1))
+        rates *= 1 + believed * (hits / even - 1)
+        return rates
 
 
 def _repeats(positions: NDArray[np.integer]) -> NDArray[np.bool_]:

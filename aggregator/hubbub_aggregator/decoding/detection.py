@@ -15,7 +15,7 @@ def detect(p_values: Floats) -> NDArray[np.bool_]:
     """
     ordered = np.sort(p_values[p_values <= LEVEL])
     passing = ordered[ordered <= LEVEL * np.arange(len(ordered)).clip(1) / len(p_values)]
-    return p_values <= passing.max(initial=-1)
+    return p_values <= float(passing.max(initial=-1))
 
 
 def upper_tail(score: Floats, skewness: float) -> Floats:

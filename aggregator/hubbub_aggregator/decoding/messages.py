@@ -56,7 +56,6 @@ class Paired:
     """
 
     def __init__(self, matrix: Matrix) -> None:
-        self._matrix = matrix
         self._cell = matrix.rows.indices.astype(np.intp)
         self._row = np.repeat(np.arange(len(matrix)), np.diff(matrix.rows.indptr))
         self._mean = self._variance = self._said = self._sureness = np.zeros(len(self._cell))
@@ -67,10 +66,10 @@ class Paired:
         variance = 1 / (verdict.weight * verdict.contrast)
         self._said = self._mean + (verdict.score * variance).take(self._cell)
         self._sureness = 1 / (variance.take(self._cell) - self._variance)
-        self._precision = precision = np.bincount(self._row, self._sureness)
+        self._precision = precision = self._by_row(self._sureness)
         padding = (variance * (1 - verdict.real)).take(self._cell)
-        real = np.bincount(self._row, self._sureness * (1 - self._sureness * padding))
-        return np.bincount(self._row, self._sureness * self._said) / precision, real / precision**2
+        real = self._by_row(self._sureness * (1 - self._sureness * padding))
+        return self._by_row(self._sureness * self._said) / precision, real / precision**2
 
     def to_cells(self, share: Floats, gain: Floats, step: float) -> None:
         sureness = self._precision / gain.clip(1e-9, 0.99)
@@ -82,7 +81,11 @@ class Paired:
         self.expected, self.blur = self._by_cell(self._mean), self._by_cell(self._variance)
 
     def _by_cell(self, by_pair: Floats) -> Floats:
-        return np.bincount(self._cell, by_pair, self.blur.size).reshape(self.blur.shape)
+        sums = np.bincount(self._cell, by_pair, self.blur.size)
+        return np.asarray(sums, np.float64).reshape(self.blur.shape)
+
+    def _by_row(self, by_pair: Floats) -> Floats:
+        return np.asarray(np.bincount(self._row, by_pair), np.float64)
 
 
 def _toward(old: Floats, new: Floats, step: float) -> Floats:

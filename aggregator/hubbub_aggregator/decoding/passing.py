@@ -15,7 +15,7 @@ from hubbub_aggregator.decoding.total import Ceiling
 
 _ROUNDS = 100
 _STEP, _LEAST_STEP = 0.95, 0.3
-_LEAST_FREEDOM = 0.15
+_LEAST_FREEDOM = 0.15  # the part of the cells taken to be left over after fitting, at least
 _CELLS_TO_POOL = 24  # that a candidate needs, for pooled messages to be right
 _CELLS_TO_DISCOUNT = 2.5  # with fewer, a candidate's own cells could pass for outliers
 
@@ -81,7 +81,8 @@ def _null_variance(
     share, looks = share.clip(0, 1), cells.total * matrix.hashes
     sampling = (1 - share) * (1 - 1 / cells.effective_cohorts)
     own = share * (cells.slope + sampling) / looks
-    return np.maximum(inflation * (variance - own), cells.floor / looks)
+    null: Floats = np.maximum(inflation * (variance - own), cells.floor / looks)
+    return null
 
 
 def _skewness(verdict: Verdict, matrix: Matrix) -> float:

@@ -97,7 +97,7 @@ class Shrinker:
         gradient = members + _IMAGINED - expected - penalty @ start
         curvature = chances.T * sizes @ chances + penalty
         curvature[np.diag_indices(_BUMPS + 1)] += np.maximum(expected - members, _IMAGINED)
-        covariance: Floats = np.linalg.inv(curvature)
+        covariance = np.asarray(np.linalg.inv(curvature), np.float64)
         self._bend_variance = np.sum(_SECOND_DIFFERENCES @ covariance * _SECOND_DIFFERENCES, axis=1)
 
         pull = sizes @ (chances * (table.means - mean[:, None]))  # of each weight on the total
