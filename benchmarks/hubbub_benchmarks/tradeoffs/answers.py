@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import false_discovery_control
 
-from hubbub_aggregator.decoding.slots import onto_simplex
+from hubbub_aggregator.decoding.total import onto_simplex
 from hubbub_benchmarks.tradeoffs.crowds import Shares
 
 FALSE_DISCOVERY_RATE = 0.05
