@@ -94,7 +94,10 @@ Noise = BitNoise | SlotNoise
 
 def noise_for_slots(report: Decimal, permanent: Decimal | None, slots: int) -> Noise:
     """Whichever of k-ary response and noise on each bit has the lower variance."""
-    if slots < 3 * _odds(report) + 2:
+    odds = _odds(report)
+    # The first bound compares the variance of a slot that nobody holds. The second compares the
+    # sum over all slots, which decides from an epsilon of 1.2 on.
+    if slots < min(3 * odds + 2, Fraction(12, 5) * odds + 4):
         return SlotNoise.for_epsilons(report, permanent, slots)
     return BitNoise.for_epsilons(report, permanent)
 
