@@ -6,7 +6,7 @@ spreads the clients evenly over a short string and a long one, whatever `max_len
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import product
 
 from hubbub_client.domains import Texts, normalized
@@ -108,7 +108,7 @@ class Prefixes(Texts):
         return dict(zip(map(ord, self.alphabet), map("".join, words), strict=False))
 
 
-@lru_cache(1024)
+@cache
 def _place(cohort: int) -> int:
     """The cohort's bits in reverse, which spreads any number of cohorts evenly over their range."""
     return int(f"{cohort:0{_COHORT_BITS}b}"[::-1], 2)

@@ -2,19 +2,20 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from hubbub_aggregator.power import Scatter, detection_score, discovery_score
 from hubbub_client import HubbubError, Scheme
 from hubbub_client.domains import Slots
+from hubbub_client.kinds import MAX_LENGTH
 from hubbub_client.limits import MAX_CLIENTS
 from hubbub_client.prefixes import Prefixes
 
 USUAL_CANDIDATES = 1000
 
-_ROUNDS = 12
+_ROUNDS = 20
 _ROUND_NUMBERS = sorted(
     {
         min(digits * 10**power // 100, MAX_CLIENTS)
@@ -31,21 +32,18 @@ class Forecast:
     >>> Forecast(registry["homepage"].scheme, clients=1_000_000, candidates=500).std_error(0.01)
 
     `candidates` is the number of strings that clients hold, and slots ignore it. `length` is that
-    of a string to discover, by default the longest. Where the crowd's shape matters, shares are
-    taken to fall off as 1/rank.
+    of a string to discover, and is cut to the metric's `max_length`. Where the crowd's shape
+    matters, shares are taken to fall off as 1/rank.
     """
 
     scheme: Scheme
     clients: int
     candidates: int = USUAL_CANDIDATES
-    length: int | None = None
+    length: int = MAX_LENGTH
 
     def __post_init__(self) -> None:
-        if self.clients < 1 or self.candidates < 1:
-            raise HubbubError("a forecast needs at least one client and one candidate")
-        domain = self.scheme.domain
-        if isinstance(domain, Prefixes) and not 1 <= self._characters(domain) <= domain.max_length:
-            raise HubbubError(f"length must be from 1 to max_length, which is {domain.max_length}")
+        if min(self.clients, self.candidates, self.length) < 1:
+            raise HubbubError("clients, candidates and length must each be at least 1")
 
     def std_error(self, share: float = 0) -> float:
         """Of the `unbiased` estimate of a value with this share."""
@@ -82,36 +80,40 @@ class Forecast:
 
     @cached_property
     def _noise(self) -> tuple[float, float]:
-        """The variance that a client adds to a bit's reading, and the further part if it sets it."""
+        """The variance that a client adds to a bit's reading, and how much more if it sets it."""
         p, q = float(self.scheme.channel.p), float(self.scheme.channel.q)
         return p * (1 - p) / (q - p) ** 2, (1 - q - p) / (q - p)
 
     @cached_property
     def _null_variance(self) -> float:
-        scheme, (floor, slope) = self.scheme, self._noise
+        scheme, floor = self.scheme, self._noise[0]
         if isinstance(scheme.domain, Slots):
             return floor / self._looks
-        # Others set a string's bits too, and it is chance how many of them are in each cohort.
-        load = scheme.hashes / scheme.bits
-        known = (floor + load * (slope + 1 - 1 / scheme.cohorts)) / self._looks / (1 - load)
-        # What is misjudged of those others is noise as well, and depends on the noise in turn.
-        variance = known
+        load, variance = scheme.hashes / scheme.bits, floor / self._looks
         for _ in range(_ROUNDS):
-            variance = known + self._misjudged(variance) / (
-                scheme.cohorts * (scheme.bits - scheme.hashes)
-            )
+            # The decoder trusts a noisy cell less, which limits what any one string can add.
+            most = 2 * variance
+            added = (count / (1 / each + 1 / most) for each, count in self._collisions(variance))
+            variance = (floor / self._looks + load * sum(added)) / (1 - load)
         return variance
 
-    def _misjudged(self, variance: float) -> float:
-        """The crowd's squared errors in all. A share that is lost in the noise is itself one."""
-        if isinstance(self.scheme.domain, Prefixes):
+    def _collisions(self, variance: float) -> Iterator[tuple[float, int]]:
+        """The variance that each string adds to the cells that it falls in, and how many do so.
+
+        Its clients bring noise, and it is chance how many are in each cohort. What is misjudged
+        of its share is noise as well: all of the share, if it is too small to be seen.
+        """
+        scheme, lost = self.scheme, None
+        if isinstance(scheme.domain, Prefixes):
             scatter = self._scatter(variance)
             lost = scatter.share_at(self._score(scatter))
-            measured = variance / self._measuring_cohorts
-            return sum(
-                count * (measured if share > lost else share**2) for share, count in self._crowd
-            )
-        return sum(count / (1 / variance + 1 / share**2) for share, count in self._crowd)
+        for share, count in self._crowd:
+            if lost is None:
+                misjudged = 1 / (1 / variance + 1 / share**2)
+            else:
+                misjudged = variance / self._measuring_cohorts if share > lost else share**2
+            noise = share * max(0.0, self._noise[1] + 1 - 1 / scheme.cohorts) / self._looks
+            yield noise + misjudged / (scheme.cohorts * scheme.hashes), count
 
     def _scatter(self, variance: float) -> Scatter:
         # A prefix is seen in few cohorts, so it is also chance how many clients hold it there.
@@ -140,7 +142,7 @@ class Forecast:
         return sum(domain.shown(length, cohort) == length for cohort in cohorts) / len(cohorts)
 
     def _characters(self, domain: Prefixes) -> int:
-        return domain.max_length if self.length is None else self.length
+        return min(self.length, domain.max_length)
 
     @property
     def _values(self) -> int:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from hubbub_aggregator.planning.forecast import USUAL_CANDIDATES, Forecast, fewest_clients
 from hubbub_client import Metric, Registry, limits
 from hubbub_client.domains import Texts
+from hubbub_client.kinds import MAX_LENGTH
 
 _MOST_CROWDING = 1.25  # a filter is widened only if collisions add more than this to the variance
 _WIDEST = 4096
@@ -33,7 +34,7 @@ class Sketch:
     name: str
     keys: Mapping[str, object]
     candidates: int = USUAL_CANDIDATES
-    length: int | None = None
+    length: int = MAX_LENGTH
 
     def entry(self, epsilon: float, clients: int) -> str:
         """The registry's text, with a Bloom filter that is large enough for these clients."""

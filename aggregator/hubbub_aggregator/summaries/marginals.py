@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hubbub_aggregator.decoding.slots import onto_simplex
+from hubbub_aggregator.decoding.total import onto_simplex
 from hubbub_aggregator.summaries.sums import TWO_SIDED, Floats, SlotSums
 from hubbub_client.domains import Joint
 
@@ -24,7 +24,7 @@ def _field(categories: tuple[str, ...], groups: list[int], sums: SlotSums) -> li
         return np.bincount(groups, amounts).astype(float)
 
     unbiased, std_error = sums.estimate(weigh)
-    share = onto_simplex(unbiased)
+    share = onto_simplex(unbiased, std_error**2 + 1e-30)
     # A reading far outside [0, 1] is bad luck, and must not shrink the interval to a point.
     centre = unbiased.clip(-std_error, 1 + std_error)
     columns = {

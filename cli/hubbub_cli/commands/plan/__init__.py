@@ -9,7 +9,7 @@ from hubbub_cli import console, options
 from hubbub_cli.commands.plan.describing import Count, Share, entry_keys, flag
 from hubbub_cli.wording import percent
 from hubbub_client import Metric, Registry, limits
-from hubbub_client.kinds import KINDS
+from hubbub_client.kinds import KINDS, MAX_LENGTH
 
 _EXAMPLES = """\b
 Examples:
@@ -45,7 +45,11 @@ Examples:
 @click.option("--alphabet", help="discover: every character that the strings may hold.")
 @click.option("--max-length", type=int, help="discover: the length that strings are cut to.")
 @click.option(
-    "--length", type=int, help="discover: the length to plan for.  [default: the longest]"
+    "--length",
+    type=click.IntRange(min=1),
+    default=MAX_LENGTH,
+    show_default="the longest",
+    help="discover: the length to plan for.",
 )
 @click.option("--epsilon-permanent", type=float, help="For a setting: what one value may disclose.")
 @click.option("--max-values", type=int, help="For a setting: the values that a client may report.")
@@ -63,7 +67,7 @@ def command(
     share: float | None,
     kind: str | None,
     candidates: int | None,
-    length: int | None,
+    length: int,
     path: Path | None,
     name: str | None,
     as_json: bool,

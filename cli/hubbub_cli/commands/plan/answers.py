@@ -37,8 +37,8 @@ class Answer:
         epsilon = more_epsilon if epsilon is None else epsilon
         if epsilon is None:
             raise HubbubError(
-                f"the crowd is too small: no epsilon that is allowed (up to {MAX_EPSILON}, and "
-                f"below any permanent one) shows {percent(share)} of {counted(clients or 0, 'client')}"
+                f"the crowd is too small to show a share of {percent(share)} with any epsilon that "
+                f"is allowed: up to {MAX_EPSILON}, and below a permanent one"
             )
         more_clients = sketch.clients_needed(epsilon, wanted)
         clients = clients or more_clients
@@ -55,15 +55,19 @@ class Answer:
         clients: int | None,
         share: float | None,
         candidates: int,
-        length: int | None,
+        length: int,
     ) -> Self:
         forecast = partial(Forecast, metric.scheme, candidates=candidates, length=length)
         needed = fewest_clients(forecast, share or USEFUL_SHARE)
         return cls(metric, forecast(clients or needed or MAX_CLIENTS), share, needed)
 
     @property
+    def wanted(self) -> float:
+        return self.share or USEFUL_SHARE
+
+    @property
     def is_too_small(self) -> bool:
-        return self.forecast.smallest_share > (self.share or USEFUL_SHARE)
+        return self.forecast.smallest_share > self.wanted
 
     def figures(self) -> dict[str, Any]:
         forecast, scheme = self.forecast, self.metric.scheme
@@ -77,7 +81,7 @@ class Answer:
             "std_error": forecast.std_error(self.share or 0),
             "smallest_detectable_share": min(1, forecast.smallest_share),
             "crowd_too_small": self.is_too_small,
-            "share": self.share or USEFUL_SHARE,
+            "share": self.wanted,
             "clients_needed": self.clients_needed,
         }
         if self.entry:
@@ -87,7 +91,7 @@ class Answer:
     def paragraphs(self) -> Iterator[str]:
         forecast, metric = self.forecast, self.metric
         if self.is_too_small:
-            yield f"The crowd is too small to show a share of {percent(self.share or USEFUL_SHARE)}."
+            yield f"The crowd is too small to show a share of {percent(self.wanted)}."
         reach = (
             f"the smallest detectable share is {percent(forecast.smallest_share)}, which is found "
             "four times in five"
@@ -107,19 +111,18 @@ class Answer:
         yield f"{promises.one_report(metric.epsilon_report)} {promises.over_time(metric)}"
 
     def _needs(self) -> str:
-        clients = self.clients_needed
-        ways = [
-            f"{counted(clients, 'client') if clients else f'over {MAX_CLIENTS:,} clients'} at this ε"
-        ]
+        needed = self.clients_needed
+        clients = counted(needed, "client") if needed else f"over {MAX_CLIENTS:,} clients"
+        ways = [f"{clients} at this ε"]
         if self.epsilon_needed:
             ways.append(f"ε = {self.epsilon_needed:g} with these clients")
-        return f"Detecting a share of {percent(self.share or USEFUL_SHARE)} takes {', or '.join(ways)}."
+        return f"Detecting a share of {percent(self.wanted)} takes {', or '.join(ways)}."
 
     def _of_the_kind(self) -> Iterator[str]:
         forecast, scheme, domain = self.forecast, self.metric.scheme, self.metric.scheme.domain
         if isinstance(domain, Histogram):
             error = percent(forecast.sum_error((scheme.bits - 1) // 2))
-            yield f"The share below the middle edge, which places a median, has an error of {error}."
+            yield f"The share below the middle edge has a standard error of {error}."
         if isinstance(domain, Joint):
             errors = (
                 f"{percent(forecast.sum_error((scheme.bits - 1) // len(parts)))} for {name}"
@@ -127,13 +130,14 @@ class Answer:
             )
             yield f"Marginal shares have standard errors of {', '.join(errors)}."
         if isinstance(domain, Prefixes):
+            length = counted(min(forecast.length, domain.max_length), "random character")
             yield (
-                f"That is for a string of {forecast.length or domain.max_length} random characters "
-                "(see --length). Shorter ones, and ones like those already found, show sooner."
+                f"That is for a string of {length} (see --length). Shorter strings, and those "
+                "that resemble others found, show at smaller shares."
             )
         if not isinstance(domain, Slots):
             yield (
-                f"The filter has {scheme.bits:,} bits and {counted(scheme.cohorts, 'cohort')}. With "
-                f"{counted(forecast.candidates, 'string')} in use (see --candidates), collisions add "
-                f"{forecast.crowding**0.5 - 1:.0%} to the error."
+                f"The filter has {scheme.bits:,} bits and {counted(scheme.cohorts, 'cohort')}. "
+                f"With {counted(forecast.candidates, 'string')} in use (see --candidates), "
+                f"collisions add {forecast.crowding**0.5 - 1:.0%} to the error."
             )

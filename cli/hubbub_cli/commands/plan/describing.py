@@ -1,4 +1,4 @@
-"""The options of `hubbub plan` that describe a metric, and the registry keys that they stand for."""
+"""The options that describe a metric, and the registry keys that they stand for."""
 
 import math
 from typing import Any
