@@ -99,7 +99,15 @@ def _widen(lanes: NDArray[np.uint8], fan: int, shift: int, mask: int) -> NDArray
 
 def _sum_neighbours(sums: NDArray[np.uint8], starts: Indexes, kind: np.dtype[Any]) -> Counters:
     """Add the rows from each start to the next, several counters to a word."""
-    wide: Counters = sums.astype(kind, copy=False)
-    if len(starts) == len(sums):
-        return wide
-    return np.add.reduceat(wide.view(np.uint64), starts, axis=0).view(kind)
+    lengths = np.diff(starts, append=len(sums))
+    several = lengths > 1
+    if several.all():
+        wide: Counters = sums.astype(kind, copy=False)
+        return np.add.reduceat(wide.view(np.uint64), starts, axis=0).view(kind)
+    if not several.any():
+        return sums.astype(kind, copy=False)
+    # reduceat takes as long over a group of one row as over a group of dozens.
+    totals: Counters = sums.take(starts, axis=0).astype(kind, copy=False)
+    rest, rest_lengths = sums[several.repeat(lengths)], lengths[several]
+    totals[several] = _sum_neighbours(rest, rest_lengths.cumsum() - rest_lengths, kind)
+    return totals

@@ -22,7 +22,9 @@ BOOLEAN = 'kind = "boolean"'
 PLAIN_READ = """
 import sys, pathlib, pyarrow.parquet as pq
 for path in pathlib.Path(sys.argv[1]).glob("*.parquet"):
-    pq.read_table(path, page_checksum_verification=True)
+    file = pq.ParquetFile(path, page_checksum_verification=True)
+    for group in range(file.num_row_groups):  # quicker than read_table, since memory is reused
+        file.read_row_group(group)
 """
 
 rng = np.random.default_rng(0)

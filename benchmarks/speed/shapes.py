@@ -14,8 +14,6 @@ import pyarrow.parquet as pq
 from made_up_reports import BOOLEAN, MILLION, rng, strings, tables, write_mixed, write_own
 from measure import show
 
-CATEGORY = f'kind = "category"\ncategories = {[f"c{index}" for index in range(31)]}'
-
 
 def metrics_in(reports, *kinds):
     return list(made_up.write_registry(reports.parent, kinds).values())
@@ -50,10 +48,9 @@ def tiny_row_groups(reports):
 
 
 def many_metrics_and_periods(reports):
-    metrics = metrics_in(reports, *[strings()] * 10, *[CATEGORY] * 90, *[BOOLEAN] * 100)
-    for name, part in enumerate([metrics[:10], metrics[10:100], metrics[100:]]):
-        days = rng.integers(90, size=len(part) * 90 * 1000)
-        write_mixed(reports / f"{name}.parquet", part, days)
+    metrics = metrics_in(reports, *[strings()] * 200)
+    for name in "abc":
+        write_mixed(reports / f"{name}.parquet", metrics, rng.integers(90, size=6 * MILLION))
 
 
 def one_bit(reports):
@@ -76,7 +73,7 @@ SHAPES = {
     one_huge_row_group: "One row group of 40 million, unsorted",
     tiny_files: "10,000 files of 100",
     tiny_row_groups: "10,000 row groups of 100",
-    many_metrics_and_periods: "200 metrics (10 of strings) × 90 periods, 18 million",
+    many_metrics_and_periods: "200 string metrics × 90 periods, 18 million",
     one_bit: "40 million 1-bit reports",
     wide_reports: "5 million 1,024-bit reports",
     stray_periods: "10 million, and 15,000 stray periods",

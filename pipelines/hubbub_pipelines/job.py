@@ -78,13 +78,15 @@ class _Job:
         return Counts(Tallies(), [file.source for file in self.inputs.files], self.inputs.skipped)
 
     def decode(self, registry: Registry) -> list[Decoding]:
-        one_secret = self.sources.one_secret
+        one_secret, embedded = self.sources.one_secret, self.runner.is_embedded
 
         def build(pipeline: Any, watcher: str, folder: str) -> Any:
             return (
                 pipeline
                 | TallyFiles(self.inputs, registry, watcher=watcher)
-                | DecodeTallies(registry, one_secret=one_secret, watcher=watcher)
+                | DecodeTallies(
+                    registry, one_secret=one_secret, processes=embedded, watcher=watcher
+                )
                 | "Hand back" >> beam.Map(handback.send_decoding, folder)
             )
 

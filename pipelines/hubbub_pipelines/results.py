@@ -1,7 +1,9 @@
 """Decoding tallies into the table of estimates and the manifest."""
 
+import functools
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Any, NamedTuple
@@ -9,11 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from hubbub_aggregator.decoding.metric import MetricDecoder
 from hubbub_aggregator.estimates import Decoded
 from hubbub_client import HubbubError, Registry
 from hubbub_client.domains import Strings
 from hubbub_pipelines import rejections
 from hubbub_pipelines.candidates import Candidates, Lists, candidate_lists, metric_decoder
+from hubbub_pipelines.cores import Spreader
 from hubbub_pipelines.counts import Counts
 from hubbub_pipelines.listing import listed
 from hubbub_pipelines.progress import Advance
@@ -65,21 +69,28 @@ def decode_counts(
     candidates: Candidates | None = None,
     *,
     one_secret: bool,
+    processes: bool = False,
     advance: Advance = lambda reports: None,
 ) -> Results:
-    """Decode in this process. `candidates`, by metric, stand in for the registry's files."""
+    """Decode without Beam. `candidates`, by metric, stand in for the registry's files."""
     tallies = rejections.screened(counts.tallies, registry)
     known = {it.metric for it, _ in tallies.items() if rejections.known_scheme(registry, it)}
     lists = candidate_lists(registry, candidates, needed=known)
-    parts = [
-        decode_series(part, registry, lists, one_secret, advance)
-        for part in tallies.by_metric(registry).values()
-    ]
+    with closing(Spreader(processes=processes)) as spreader:
+        parts = [
+            decode_series(part, registry, lists, one_secret, spreader, advance)
+            for part in tallies.by_metric(registry).values()
+        ]
     return combine(parts, counts, registry)
 
 
 def decode_series(
-    tallies: Tallies, registry: Registry, candidates: Lists, one_secret: bool, advance: Advance
+    tallies: Tallies,
+    registry: Registry,
+    candidates: Lists,
+    one_secret: bool,
+    spreader: Spreader,
+    advance: Advance,
 ) -> Decoding:
     """Decode screened tallies, which hold all the periods of a metric."""
     part, tables = Decoding(tallies, SCHEMA.empty_table()), []
@@ -94,11 +105,11 @@ def decode_series(
         if not periods:
             continue
         metric = registry[series.metric]
-        decoder = metric_decoder(metric, candidates)
+        decode = functools.partial(_decode_period, metric_decoder(metric, candidates))
         decoded = {}
-        for period, cells in periods.items():
-            decoded[period] = decoder.decode(cells.tally(metric.scheme.bits))
-            advance(decoded[period].estimates.reports)
+        for period, found in zip(periods, spreader.map(decode, [*periods.values()]), strict=True):
+            decoded[period] = found
+            advance(found.estimates.reports)
         permanent = metric.epsilon_permanent if one_secret and metric.scheme.memoized else None
         epsilons = {"epsilon_report": metric.epsilon_report, "epsilon_permanent": permanent}
         tables.append(_table(metric.name, decoded, epsilons))
@@ -136,6 +147,10 @@ def combine(parts: Sequence[Decoding], sources: Counts, registry: Registry) -> R
     }
     estimates = pa.concat_tables(decoded[name].estimates for name in metrics)
     return Results(estimates, manifest, Counts(tallies, sources.inputs, sources.skipped))
+
+
+def _decode_period(decoder: MetricDecoder, sums: Sums) -> Decoded:
+    return decoder.decode(sums.tally(decoder.scheme.bits))
 
 
 def _obstacles(

@@ -52,7 +52,8 @@ class Sums(NamedTuple):
         for part, place in zip(parts, places, strict=True):
             reports[place] += part.reports
         ones = np.zeros((len(cells), parts[0].ones.shape[1]), counter(reports))
-        for part, place in zip(parts, places, strict=True):
+        ones[places[0]] = parts[0].ones
+        for part, place in zip(parts[1:], places[1:], strict=True):
             ones[place] += part.ones
         return cls(cells, reports, ones)
 
@@ -89,7 +90,7 @@ class Tallies:
         parts = self._parts.setdefault(series, [])
         parts.append(sums)
         # Parts wait until they outweigh the total, so that a long series is not copied each time.
-        if len(parts) > 64 or sum(len(part.cells) for part in parts) > 3 * len(parts[0].cells):
+        if len(parts) > 64 or sum(len(part.cells) for part in parts) > 2 * len(parts[0].cells):
             parts[:] = [Sums.merge(parts)]
 
     def reject(self, reason: str, rows: int) -> None:

@@ -49,6 +49,7 @@ class Tallier:
         self._tallies = Tallies()
         self._waiting: dict[tuple[pa.DataType, ...], list[pa.RecordBatch]] = {}
         self._fullness = 0.0
+        self.summed_bytes = 0
 
     def add(self, reports: Reports) -> None:
         if not isinstance(reports, Reports):
@@ -126,6 +127,7 @@ class Tallier:
             self._tallies.reject(reason, reports[sound & found].sum())
             sound &= ~found
 
+        self.summed_bytes += ones.nbytes
         sums = Sums(Sums.cell(day, cohort), reports, ones)
         if not sound.all():
             sums, metric, scheme = sums.select(sound), metric[sound], scheme[sound]

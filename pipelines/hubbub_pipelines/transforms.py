@@ -7,7 +7,7 @@ They use only what every runner has: `Create`, `ParDo` and `GroupByKey`, in the 
 """
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import apache_beam as beam
@@ -15,7 +15,8 @@ from apache_beam.transforms.window import GlobalWindows
 
 from hubbub_client import HubbubError, Registry
 from hubbub_pipelines import progress
-from hubbub_pipelines.candidates import Candidates, Lists, candidate_lists
+from hubbub_pipelines.candidates import Candidates, candidate_lists
+from hubbub_pipelines.cores import Spreader
 from hubbub_pipelines.inputs import Inputs, Locations, Task, find_inputs, read_task
 from hubbub_pipelines.results import Decoding, decode_series
 from hubbub_pipelines.sums import Tallies
@@ -71,6 +72,7 @@ class DecodeTallies(beam.PTransform):
 
     `candidates`, by metric, stand in for the registry's files. The other files are read now.
     `epsilon_permanent` is stated only if you vouch that each client keeps `one_secret`.
+    `processes` lets long work start a process for each core, which suits the embedded runner.
     """
 
     def __init__(
@@ -79,10 +81,18 @@ class DecodeTallies(beam.PTransform):
         candidates: Candidates | None = None,
         *,
         one_secret: bool = False,
+        processes: bool = False,
         watcher: str = "",
     ) -> None:
         super().__init__()
-        self._step = _Decode(registry, candidate_lists(registry, candidates), one_secret, watcher)
+        decode = functools.partial(
+            decode_series,
+            registry=registry,
+            candidates=candidate_lists(registry, candidates),
+            one_secret=one_secret,
+            advance=functools.partial(progress.tell, watcher, DECODING),
+        )
+        self._step = _Decode(decode, processes)
 
     def expand(self, tallies: Any) -> Any:
         return tallies | "Decode" >> beam.ParDo(self._step)
@@ -125,20 +135,18 @@ class _TallyTasks(beam.DoFn):
 
 
 class _Decode(beam.DoFn):
-    def __init__(
-        self, registry: Registry, candidates: Lists, one_secret: bool, watcher: str
-    ) -> None:
-        self._decode = functools.partial(
-            decode_series,
-            registry=registry,
-            candidates=candidates,
-            one_secret=one_secret,
-            advance=functools.partial(progress.tell, watcher, DECODING),
-        )
+    def __init__(self, decode: Callable[..., Decoding], processes: bool) -> None:
+        self._decode, self._processes = decode, processes
+
+    def start_bundle(self) -> None:
+        self._spreader = Spreader(processes=self._processes)
 
     def process(self, element: tuple[str, Tallies]) -> Iterator[tuple[str, Decoding]]:
         metric, tallies = element
-        yield metric, self._decode(tallies)
+        yield metric, self._decode(tallies, spreader=self._spreader)
+
+    def finish_bundle(self) -> None:
+        self._spreader.close()
 
 
 def _found(inputs: Locations | Inputs) -> Inputs:

@@ -27,5 +27,7 @@ def command(paths: Sequence[Path], registry: Registry, out: Path) -> None:
     with console.progress("Reading the counts"):
         counts = merge_counts(paths)
     with console.progress("Decoding", counts.tallies.counted) as advance:
-        results = decode_counts(counts, registry, one_secret=counts.one_secret, advance=advance)
+        results = decode_counts(
+            counts, registry, one_secret=counts.one_secret, processes=True, advance=advance
+        )
     publish(results, registry, out)
