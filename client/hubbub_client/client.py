@@ -64,7 +64,7 @@ class Client:
         self._trouble = Trouble(self._store.path)
         self._worker: Worker | None = None
         self._enabled = self._closed = False
-        self._opening = False  # consent was given, and is not yet in the state file
+        self._opening = False  # enabled, but the ledger has not yet seen this registry
         # By metric: the day of its last record(), and a period's first value until it is committed.
         self._recorded: dict[str, int] = {}
         self._unsaved: Unsaved = {}
@@ -95,7 +95,7 @@ class Client:
             self._recorded.clear()
             if self._worker is None:
                 self._start()
-            if self._mark(LOCK_SECONDS):
+            if self._mark(LOCK_SECONDS, opt_in=True, can_wait=True):
                 self._upload(urgent=False, wait=0)
 
     def record(self, metric: str, value: object) -> None:
@@ -107,7 +107,7 @@ class Client:
         today = _today()
         if value is None or self._recorded.get(metric) == today or not self._is_running():
             return
-        with self._trouble.logged():
+        with self._trouble.logged(can_wait=True):
             self._hold(self._registry[metric], _date(today), value)
             self._recorded[metric] = today
             # While the file is out of reach, values wait in memory, and the app waits for none.
@@ -129,7 +129,7 @@ class Client:
     def close(self) -> None:
         """Give closed periods a moment to upload, and stop. This also happens at exit."""
         deadline = time.monotonic() + CLOSING_SECONDS
-        if self._mark(LOCK_SECONDS):
+        if self._mark(LOCK_SECONDS, can_wait=not self._opening and not self._unsaved):
             self._upload(urgent=False, wait=deadline - time.monotonic())
         self._closed = True
         self._stop()
@@ -159,18 +159,21 @@ class Client:
     def _is_running(self) -> bool:
         return self._enabled and not self._closed
 
-    def _mark(self, wait: float, *, seal: bool = False) -> bool | None:
+    def _mark(
+        self, wait: float, *, opt_in: bool = False, seal: bool = False, can_wait: bool = False
+    ) -> bool | None:
         """Mark this period as open, and queue the closed ones.
 
-        Returns whether anything is queued, or None if it could not be done.
+        Returns whether anything is queued, or None if it could not be done. An `opt_in` that
+        fails is not tried again, since by then the user may have opted out in another process.
         """
         if not self._is_running():
             return None
-        with self._trouble.logged():
+        with self._trouble.logged(can_wait=can_wait):
             self._store.create()
             with self._store.changing(wait) as state:
                 today = _date(_today())
-                if opening := self._opening and self._enabled:
+                if opt_in and self._enabled:
                     state.opted_out = False
                 if not state.opted_out:
                     state.mark(self._registry, today)
@@ -178,9 +181,7 @@ class Client:
                 state.seal(today, current=seal)
                 queued = not state.outbox.is_empty()
             self._forget(saved)
-            self._trouble.last = None
-            if opening:
-                self._opening = False
+            self._trouble.last, self._opening = None, False
             return queued
         return None
 

@@ -20,10 +20,9 @@ _TABLES = """
 
 
 def initialize(database: sqlite3.Connection) -> None:
-    """A new client, who has not yet opted in."""
     secret = os.urandom(SECRET_BYTES)
     database.executescript(f"BEGIN; {_TABLES} {outbox.TABLES} PRAGMA user_version = {VERSION};")
-    database.execute("INSERT INTO client VALUES (?, 1, ?)", (secret, _checksum(secret, 1, {})))
+    database.execute("INSERT INTO client VALUES (?, 0, ?)", (secret, _checksum(secret, 0, {})))
     database.commit()
 
 

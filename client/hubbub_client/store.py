@@ -12,7 +12,7 @@ from hubbub_client.state import State, check_version, initialize
 from hubbub_client.trouble import StateError
 
 FILE_NAME = "hubbub.sqlite3"
-_POLL_SECONDS = 0.002
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.002, 0.05  # seconds between tries for the lock
 
 # SQLite tracks file locks in process memory. A child forked while a connection was open would
 # find the file locked for ever, by a thread that it does not have.
@@ -91,7 +91,7 @@ class Store:
     @contextmanager
     def _connection(self, begin: str, wait: float) -> Iterator[sqlite3.Connection]:
         # SQLite's own waiting would hold _CONNECTED, and so hold up forks and other threads.
-        deadline = time.monotonic() + wait
+        deadline, pause = time.monotonic() + wait, _FIRST_PAUSE
         while _CONNECTED.acquire(timeout=max(0, deadline - time.monotonic())):
             with ExitStack() as stack:
                 stack.callback(_CONNECTED.release)
@@ -101,7 +101,8 @@ class Store:
                     return
             if time.monotonic() >= deadline:
                 break
-            time.sleep(_POLL_SECONDS)
+            time.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)  # or a crowd of waiters starves the holder
         raise TimeoutError("is locked")
 
     def _connect(self) -> sqlite3.Connection:

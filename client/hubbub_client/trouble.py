@@ -23,11 +23,15 @@ class Trouble:
         self.last: str | None = None
 
     @contextmanager
-    def logged(self) -> Iterator[None]:
+    def logged(self, *, can_wait: bool = False) -> Iterator[None]:
+        """For work that `can_wait` for a later call, a busy file is not yet trouble."""
         try:
             yield
         except Exception as error:
             problem = self.describe(error)
+            if can_wait and isinstance(error, TimeoutError):
+                log.info("%s, so the work is put off", problem)
+                return
             if problem != self.last:
                 # No traceback: its frames may hold a true value, and crash reporters collect them.
                 log.warning("%s", problem)

@@ -36,7 +36,7 @@ values = st.sampled_from([None, "c0", "c1", "x", "y", "z"])
 
 
 class Life(RuleBasedStateMachine):
-    """Judges by what leaves the device, and takes nothing from the ledger but its total."""
+    """Works out what was spent from what left the device, and holds the ledger to it."""
 
     def __init__(self, device):
         super().__init__()
@@ -64,6 +64,9 @@ class Life(RuleBasedStateMachine):
             self.shipped[metric.scheme.fingerprint] = max(known, metric, key=lambda m: m.cap)
         self.device.registry = registry
         self.clients.append(self.device.open(uploader=self.upload))
+        for name, spent in self.clients[-1].status().metrics.items():
+            if spent.stopped is None:
+                assert spent.epsilon >= registry[name].epsilon_lifetime
 
     @rule(value=values, which=st.integers(0, 2))
     def record(self, value, which):
@@ -121,5 +124,5 @@ class Life(RuleBasedStateMachine):
 
 
 def test_no_sequence_of_calls_overspends_the_ledger(device):
-    limits = settings(max_examples=40, stateful_step_count=25)
+    limits = settings(max_examples=120, stateful_step_count=25)
     run_state_machine_as_test(lambda: Life(device), settings=limits)

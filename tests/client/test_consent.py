@@ -95,3 +95,15 @@ def test_an_opt_out_that_finds_the_file_locked_still_holds(device, impatient):
     with device.open() as client:
         assert client.flush()
     assert device.uploader.bodies == []
+
+
+def test_an_opening_that_was_put_off_does_not_undo_a_later_opt_out(device, impatient):
+    device.day()
+    with closing(sqlite3.connect(device.file)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        late = device.open()
+    device.open(enabled=False).close()
+    late.record("home", "a")
+    late.flush(seal=True)
+    assert device.uploader.bodies == []
+    assert not late.status().enabled

@@ -92,6 +92,17 @@ def test_a_value_outlasts_a_locked_file_and_stays_the_first(device, impatient):
     assert device.bits("setup") == device.encoded("setup", ("mac", "dark"))
 
 
+def test_a_busy_file_is_worth_a_warning_only_once_something_is_lost(device, impatient, caplog):
+    idle = device.open()
+    with closing(sqlite3.connect(device.file, timeout=60)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        idle.close()
+        with device.open() as client:
+            client.record("home", "a")
+            assert caplog.messages == []
+    assert caplog.messages == [f"{device.file}: is locked"]
+
+
 def test_a_state_dir_that_is_a_file_raises_nothing(device):
     device.folder.write_text("")
     with device.open() as client:

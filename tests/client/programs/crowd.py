@@ -12,7 +12,7 @@ from hubbub_client import Client, Registry, client
 registry, folder, endpoint = Registry.load(sys.argv[1]), *sys.argv[2:]
 logging.basicConfig()
 time.time = lambda: 1_930_478_400
-client.LOCK_SECONDS = 60  # a busy machine is no error
+client.LOCK_SECONDS = 60  # so that the outcome does not rest on the machine's speed
 
 
 def use(shared):
