@@ -7,8 +7,12 @@ import tempfile
 from pathlib import Path
 
 import made_up_reports as made_up
+import pyarrow.parquet as pq
 from made_up_reports import MILLION, in_another_process, rows_in, run_job, run_plain_read
-from measure import run_python, show
+from measure import best_seconds, run_python, show
+
+from hubbub_client import Registry
+from hubbub_pipelines.notebook import tally_reports
 
 ROW_WISE_BEAM = """
 import logging, sys
@@ -25,6 +29,19 @@ def keyed(row):
 with beam.Pipeline(FnApiRunner(), PipelineOptions([])) as pipeline:
     rows = pipeline | beam.io.ReadFromParquet(sys.argv[1] + "/*.parquet")
     rows | beam.Map(keyed) | beam.CombinePerKey(sum)
+"""
+TRANSFORMS = """
+import logging, pathlib, sys
+logging.basicConfig(level=logging.ERROR)
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+from hubbub_client import Registry
+from hubbub_pipelines.transforms import ReadReports, TallyReports
+
+registry = Registry.load(pathlib.Path(sys.argv[1]).with_name("metrics.toml"))
+with beam.Pipeline(FnApiRunner(), PipelineOptions([])) as pipeline:
+    pipeline | ReadReports(sys.argv[1]) | TallyReports(registry)
 """
 DUCKDB = """
 import duckdb, sys
@@ -66,6 +83,15 @@ def beside_plain_read(label, small, large, at_most):
     return ours
 
 
+def script_nanoseconds(script, small, large):
+    return compare(lambda reports: run_python("-c", script, reports), small, large, repeats=1)[0]
+
+
+def notebook_nanoseconds(reports):
+    table, registry = pq.read_table(reports), Registry.load(reports.with_name("metrics.toml"))
+    return 1e9 * best_seconds(lambda: tally_reports(table, registry)) / len(table)
+
+
 def main(folder):
     in_another_process(make_files, folder)
     ours = beside_plain_read("Hubbub's own files", folder / "own", folder / "own-10", 2.5)
@@ -75,9 +101,12 @@ def main(folder):
         ("row-wise Beam", ROW_WISE_BEAM, "few", 200),
         ("DuckDB SQL", DUCKDB, "some", 10),
     ]:
-        small, large = folder / name, folder / f"{name}-6"
-        theirs = compare(lambda it, code=script: run_python("-c", code, it), small, large, 1)[0]
+        theirs = script_nanoseconds(script, folder / name, folder / f"{name}-6")
         show(f"Faster than {rival} ({theirs:.0f} ns)", theirs / ours, "×", at_least=at_least)
+    transforms = script_nanoseconds(TRANSFORMS, folder / "own", folder / "own-10")
+    show("ReadReports | TallyReports, one core", transforms, "ns")
+    notebook = in_another_process(notebook_nanoseconds, folder / "mixed")
+    show("tally_reports on a mixed table in memory, one core", notebook, "ns")
 
 
 if __name__ == "__main__":

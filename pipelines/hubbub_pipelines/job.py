@@ -10,8 +10,9 @@ import apache_beam as beam
 from hubbub_client import HubbubError, Registry
 from hubbub_pipelines import handback, progress
 from hubbub_pipelines.counts import Counts
+from hubbub_pipelines.defaults import MAX_REJECTED
 from hubbub_pipelines.inputs import Inputs, Task
-from hubbub_pipelines.rejections import MAX_REJECTED, refuse_many_rejected
+from hubbub_pipelines.rejections import refuse_many_rejected
 from hubbub_pipelines.report_files import BadFileError, read_split
 from hubbub_pipelines.results import Decoding, Results, combine
 from hubbub_pipelines.runners import Runner

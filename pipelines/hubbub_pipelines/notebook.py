@@ -7,7 +7,8 @@
 from hubbub_client import Registry
 from hubbub_pipelines.candidates import Candidates
 from hubbub_pipelines.counts import Counts
-from hubbub_pipelines.rejections import MAX_REJECTED, refuse_many_rejected
+from hubbub_pipelines.defaults import MAX_REJECTED
+from hubbub_pipelines.rejections import refuse_many_rejected
 from hubbub_pipelines.results import Results, decode_counts
 from hubbub_pipelines.sums import Tallies
 from hubbub_pipelines.tallying import tally_reports

@@ -11,8 +11,6 @@ from hubbub_client.periods import first_day
 from hubbub_pipelines.columns import EPOCH, Names
 from hubbub_pipelines.sums import Series, Sums, Tallies
 
-MAX_REJECTED = 0.01  # of the rows read, unless the user says otherwise
-
 NULL_VALUE = "null_value"
 WRONG_LENGTH = "wrong_length"
 PADDING_BITS_SET = "padding_bits_set"

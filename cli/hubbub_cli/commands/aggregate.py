@@ -8,11 +8,11 @@ import click
 
 from hubbub_cli import console, options
 from hubbub_client import Registry
+from hubbub_pipelines.defaults import MAX_REJECTED
 
 if TYPE_CHECKING:
     from hubbub_pipelines.results import Results
 
-_MAX_REJECTED = 0.01
 _MOST_NOTES = 5
 
 
@@ -47,7 +47,7 @@ def _share(context: click.Context, option: click.Parameter, share: float) -> flo
 )
 @click.option(
     "--max-rejected",
-    default=_MAX_REJECTED,
+    default=MAX_REJECTED,
     callback=_share,
     metavar="SHARE",
     help="Fail if more than this share of the rows is malformed.",
@@ -89,7 +89,7 @@ def run_job(
     *,
     shared_folder: Path | None = None,
     skip_bad_files: bool = False,
-    max_rejected: float = _MAX_REJECTED,
+    max_rejected: float = MAX_REJECTED,
 ) -> "Results":
     """Run the Beam job, with progress and notes on stderr."""
     # Beam warns of missing cloud libraries as it is imported, and repeats errors with their traces.

@@ -1,0 +1,3 @@
+"""What the command's help needs to know, without importing numpy."""
+
+MAX_REJECTED = 0.01  # of the rows read
