@@ -49,6 +49,8 @@ NOT_COVERED = (
     "Epsilon hides values, not the periods in which a client ran, nor its network address.",
     "The permanent and lifetime figures hold for one scheme and one secret. A change of scheme, "
     "even one more category, or a new secret, as after a reinstall, spends them again.",
+    "A period with nothing recorded counts as a change of value, to false or (other). So gaps in "
+    "a memoized metric can reveal it: apps give it a value in every period, with Client.set.",
     "Whoever can read a client's state file can test guesses about its values.",
     "What holds for nearly everyone can be guessed of anyone, whether they reported or not.",
 )

@@ -68,6 +68,7 @@ class Client:
         # By metric: the day of its last record(), and a period's first value until it is committed.
         self._recorded: dict[str, int] = {}
         self._unsaved: Unsaved = {}
+        self._settings: dict[str, object] = {}
         self._failed_at = -float(RETRY_SECONDS)
         # Apps that stay open would otherwise all upload at the stroke of midnight.
         self._quiet_seconds = 300 + int.from_bytes(os.urandom(2)) % 3600
@@ -114,6 +115,15 @@ class Client:
             if not self._opening and time.monotonic() - self._failed_at >= RETRY_SECONDS:
                 self._save()
 
+    def set(self, metric: str, value: object) -> None:
+        """Record a setting now, and again in each later period while this client stays open.
+
+        A memoized metric needs a value in every period: its gaps bias the estimates, and can tell
+        whoever links the reports whether the value is `false` or `(other)`. None ends the repeats.
+        """
+        self.record(metric, value)
+        self._settings[metric] = snapshot(value)
+
     def flush(self, *, seal: bool = False, timeout: float = 30) -> bool:
         """Upload the closed periods now. Returns whether all were dealt with in `timeout` seconds.
 
@@ -129,7 +139,7 @@ class Client:
     def close(self) -> None:
         """Give closed periods a moment to upload, and stop. This also happens at exit."""
         deadline = time.monotonic() + CLOSING_SECONDS
-        if self._mark(LOCK_SECONDS, can_wait=not self._opening and not self._unsaved):
+        if self._mark(LOCK_SECONDS):
             self._upload(urgent=False, wait=deadline - time.monotonic())
         self._closed = True
         self._stop()
@@ -177,6 +187,9 @@ class Client:
                     state.opted_out = False
                 if not state.opted_out:
                     state.mark(self._registry, today)
+                for name, value in self._settings.copy().items():
+                    if value is not None:
+                        self._hold(self._registry[name], today, value)
                 saved = self._answer(state)
                 state.seal(today, current=seal)
                 queued = not state.outbox.is_empty()

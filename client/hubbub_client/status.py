@@ -30,7 +30,7 @@ class Waiting(NamedTuple):
 
 
 class Status(NamedTuple):
-    """`epsilon` is the most that this client can ever disclose, reserved in advance.
+    """`epsilon` is the sum of the lifetime epsilons, which are reserved in advance.
 
     `problem` is any trouble with the state file. The figures are empty if it could not be read.
     """

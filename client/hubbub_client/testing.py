@@ -31,6 +31,9 @@ class FakeClient(Client):
         if self.enabled and value is not None:
             self.recorded.setdefault(metric, snapshot(value))
 
+    def set(self, metric: str, value: object) -> None:
+        self.record(metric, value)
+
     def flush(self, *, seal: bool = False, timeout: float = 30) -> bool:
         return self.enabled
 

@@ -52,10 +52,10 @@ def add_note(client: Client, notes: Path, text: str) -> None:
 
 def record_use(client: Client, command: str, notes: Path) -> None:
     client.record("first_command", command)
-    client.record("notes", len(read_notes(notes)))
-    client.record("editor", program_in("EDITOR"))
-    client.record("shell", program_in("SHELL"))
-    client.record("setup", (sys.platform, "terminal" if sys.stdout.isatty() else "pipe"))
+    client.set("notes", len(read_notes(notes)))
+    client.set("editor", program_in("EDITOR"))
+    client.set("shell", program_in("SHELL"))
+    client.set("setup", (sys.platform, "terminal" if sys.stdout.isatty() else "pipe"))
 
 
 def program_in(variable: str) -> str | None:

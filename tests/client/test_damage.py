@@ -92,14 +92,14 @@ def test_a_value_outlasts_a_locked_file_and_stays_the_first(device, impatient):
     assert device.bits("setup") == device.encoded("setup", ("mac", "dark"))
 
 
-def test_a_busy_file_is_worth_a_warning_only_once_something_is_lost(device, impatient, caplog):
-    idle = device.open()
+@pytest.mark.parametrize("value", [None, "a"])
+def test_a_busy_file_is_logged_alike_whatever_was_recorded(device, impatient, caplog, value):
+    client = device.open()
     with closing(sqlite3.connect(device.file, timeout=60)) as other:
         other.execute("BEGIN EXCLUSIVE")
-        idle.close()
-        with device.open() as client:
-            client.record("home", "a")
-            assert caplog.messages == []
+        client.record("home", value)
+        assert caplog.messages == []
+        client.close()
     assert caplog.messages == [f"{device.file}: is locked"]
 
 

@@ -28,6 +28,29 @@ def test_the_first_value_of_a_period_is_reported_across_restarts(device):
     assert device.bits() == device.encoded("home", "first")
 
 
+def test_a_setting_is_repeated_while_the_app_stays_open(device):
+    with device.open() as client:
+        for changes in (["a"], [], ["b"], [], [None], []):
+            for value in changes:
+                client.set("home", value)
+            client._tick()
+            device.wait(days=1)
+            client._tick()
+    device.wait(days=1)
+    assert device.bits() == device.encoded("home", "a", "a", "a", "b", "b", None, None)
+
+
+def test_a_setting_waits_in_memory_for_consent(device):
+    with device.open(enabled=False) as client:
+        client.set("home", "a")
+        client.flush(seal=True)
+        assert not device.folder.exists()
+        device.wait(days=1)
+        client.enabled = True
+    device.wait(days=1)
+    assert device.bits() == device.encoded("home", "a")
+
+
 def test_record_commits_at_once_and_never_uploads(device):
     client = device.open()
     device.wait(days=1)

@@ -9,7 +9,7 @@ VERSION = 1
 
 
 def connect(path: Path, wait: float) -> sqlite3.Connection:
-    """Statements commit by themselves, durably, and what is deleted is overwritten."""
+    """Statements commit by themselves, durably, and what is deleted leaves no trace in the file."""
     database = sqlite3.connect(path, timeout=wait, isolation_level=None, check_same_thread=False)
     try:
         (version,) = database.execute("PRAGMA user_version").fetchone()
