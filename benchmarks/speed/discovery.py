@@ -58,7 +58,10 @@ def pem_seconds(crowd, alphabet, max_length, fragment):
     from pure_ldp.frequency_oracles.apple_cms import CMSClient, CMSServer
     from pure_ldp.heavy_hitters.prefix_extending import PEMClient, PEMServer
 
-    sketch = CMSServer(4, k=64, m=1024)
+    class Sketch(CMSServer):
+        d = property(lambda self: 0, lambda self, size: None)  # else None, which numpy now refuses
+
+    sketch = Sketch(4, k=64, m=1024)
     settings = (4, max_length % fragment, max_length, fragment, [*alphabet, "*"])
     client = PEMClient(*settings, fo_client=CMSClient(4, sketch.get_hash_funcs(), sketch.m))
     server = PEMServer(*settings, fo_server=sketch)

@@ -96,7 +96,7 @@ class Prefixes(Texts):
     def steps(self, length: int) -> int:
         """The equal groups that the cohorts form: one for each prefix, and a few for the whole
         string, which alone settle its last symbol and measure its share."""
-        return max(0, length - self.lead) + 4 + length // 10
+        return max(0, length - self.lead) + max(4, 3 + length // 10)
 
     @cached_property
     def _symbols_a_character(self) -> int:

@@ -52,6 +52,18 @@ def test_default_cohorts_report_every_prefix(size, max_length, epsilon):
         assert shown == set(range(min(domain.lead, length), length + 1))
 
 
+def test_the_part_that_each_cohort_reports_is_pinned():
+    """A change here is a change of format."""
+    domain, cohorts = Prefixes("abcdefghijklmnopqrstuvwxyz.", 64), (0, 1, 2, 3, 5, 27)
+    shown = {length: [domain.shown(length, each) for each in cohorts] for length in (1, 8, 19, 64)}
+    assert shown == {
+        1: [1, 1, 1, 1, 1, 1],
+        8: [2, 7, 4, 8, 8, 8],
+        19: [2, 12, 7, 17, 15, 19],
+        64: [2, 37, 19, 55, 46, 61],
+    }
+
+
 def test_too_few_cohorts_are_refused():
-    with pytest.raises(RegistryError, match="cohorts = 8: must be at least 13"):
+    with pytest.raises(RegistryError, match="cohorts = 8: must be at least 12"):
         metric(DISCOVER, FRESH, "cohorts = 8")

@@ -16,13 +16,15 @@ from hubbub_client.bulk import Indexes
 
 MAX_STRINGS = 4096
 
-_FAINTEST = 6.0  # standard errors: the least share that is looked for
-_FAINT = 8.5  # and the least that is looked for without leaning on the spelling
-_RUNG = 2.2  # the largest ratio between faint shares
-_TRUST = 0.6  # in the spelling, except for the faintest, which cannot be found without its help
+# Shares, in standard errors.
+_FAINTEST = 6.0  # the least that is looked for
+_FAINT = 7.2  # about the least at which a wider search finds more
+_EARLY = 0.85  # of the share at which the longest strings turn up: a look aims a little low
+_RUNG = 2.0  # the largest ratio between those looked for
+_TRUST = 0.7  # in the spelling. Faint strings get full trust, as they cannot be found without it.
 _STEP = 2.5  # between the shares of the first looks
 _MOST_STEPS = 16
-_NARROW, _WIDE = 20_000, 200_000
+_NARROW, _WIDE = 20_000, 400_000
 _MOST_ROUNDS = 3
 _WORTH_A_ROUND = 1.1
 _MOST_CELLS_TESTED = 2**18
@@ -40,23 +42,18 @@ class Finder:
     def find(self) -> None:
         """Look for ever smaller shares, and then for the faint ones until little more turns up."""
         domain, share = self.tree.domain, 1.0
-        longest = max(_FAINT, 0.9 * discovery_score(domain, domain.max_length))
+        longest = max(_FAINT, _EARLY * discovery_score(domain, domain.max_length))
         for _ in range(_MOST_STEPS):
             share = min(share, self.residual.largest) / _STEP
             if share < 1.5 * self._share_at(longest):
                 break
             self._look(share, _TRUST, _NARROW)
-        scores = np.geomspace(
-            longest, _FAINTEST, math.ceil(math.log(longest / _FAINTEST, _RUNG)) + 1
-        )
-        for width in (_NARROW, _WIDE):
-            for _ in range(_MOST_ROUNDS):
-                before = len(self.strings)
-                for score in scores:
-                    trust = 1 if score == scores[-1] else _TRUST
-                    self._look(self._share_at(score), trust, width)
-                if len(self.strings) <= before * _WORTH_A_ROUND:
-                    break
+        rungs = math.ceil(math.log(longest / _FAINT, _RUNG))
+        faint = np.geomspace(longest, _FAINT, rungs + 1).tolist()
+        self._sweep([*faint, _FAINTEST])
+        for score in faint:
+            self._look_at(score, _WIDE)
+        self._sweep([*faint, _FAINTEST])
         # A string that owed its place to collisions with others loses it once they are out.
         sound = np.flatnonzero((self.clearances() > 0) & (self.residual.shares > 0))
         self._keep([self.strings[row] for row in sound], self.costs[sound])
@@ -66,6 +63,18 @@ class Finder:
         evidence, slopes = self.residual.own_evidence(self._share_at(_FAINTEST))
         slope: Floats = (slopes * self.paths.whole).sum(axis=(1, 2))
         return self._margins(self.paths, evidence, self.costs) / slope
+
+    def _sweep(self, scores: list[float]) -> None:
+        """Each find quiets the counts and teaches the spelling, so look again while it helps."""
+        for _ in range(_MOST_ROUNDS):
+            before = len(self.strings)
+            for score in scores:
+                self._look_at(score, _NARROW)
+            if len(self.strings) <= before * _WORTH_A_ROUND:
+                return
+
+    def _look_at(self, score: float, width: int) -> None:
+        self._look(self._share_at(score), _TRUST if score > _FAINT else 1, width)
 
     def _share_at(self, score: float) -> float:
         return min(1, self.residual.scatter.share_at(score))

@@ -15,7 +15,7 @@ _HOPELESS = -16.0
 _WORTH_TESTING = -8.0
 _MOST_INHERITED = -2.0  # a prefix that is surely real may only be the sum of rarer strings
 _CHILDREN_A_PARENT = 4
-_LEAST_TAPER = 16
+_MOST_TAPER = 16
 
 
 class Leads(NamedTuple):
@@ -37,7 +37,7 @@ def search(tree: Tree, evidence: Floats, spelling: Spelling, trust: float, width
     stems = 0
     while len(lengths):
         depth = prefixes.shape[1] + 1
-        beam = width // min(max(1, depth - domain.lead), _LEAST_TAPER)
+        beam = width // min(max(1, depth - domain.lead), _MOST_TAPER)
         inherited = np.minimum(scores, _MOST_INHERITED, dtype=np.float32)[:, None]
         inherited -= (1 - trust) * math.log(domain.radix)
         hopes = (inherited - trust * spelling.next_costs(lengths, prefixes)).ravel()

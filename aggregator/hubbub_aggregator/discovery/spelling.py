@@ -12,12 +12,22 @@ from hubbub_client.prefixes import Prefixes
 
 Keys = NDArray[np.int64]
 
-# From vague to precise: how many symbols before, and whether the distance to the end must match.
-_CONTEXTS = ((0, False), (1, False), (0, True), (2, False), (1, True), (3, False), (3, True))
+Context = tuple[int, bool]  # how many symbols before, and whether the distance to the end counts
+
+# From vague to precise. Examples that are alike in the second context count once in the first.
+_CONTEXTS: dict[Context, Context | None] = {
+    (0, False): (1, False),
+    (1, False): (2, False),
+    (0, True): (1, True),
+    (2, False): (3, False),
+    (1, True): (3, True),
+    (3, False): (3, True),
+    (3, True): None,
+}
 _MEMORY = 3
 _START = 255  # stands for the symbols before the first
 _UNHEARD = 254  # stands for a symbol that makes a context which never came up
-_DOUBTS = 2.0 ** np.arange(0, 9)
+_DOUBTS = 2.0 ** np.arange(-1, 9)
 _MOST_EXAMPLES = 4096
 
 
@@ -29,9 +39,57 @@ class _Table(NamedTuple):
     added: NDArray[np.float32]
 
 
+class _Counts:
+    """How often each symbol came in one kind of context."""
+
+    def __init__(
+        self,
+        situations: Keys,
+        symbols: Symbols,
+        context: Context,
+        finer: Context | None,
+        radix: int,
+    ) -> None:
+        self.mask = _mask(context)
+        self._keys, rows = np.unique(situations & self.mask, return_inverse=True)
+        cases = (situations & _mask(finer)) << 8 | symbols if finer else np.arange(len(symbols))
+        _, firsts, case, repeats = np.unique(
+            cases, return_index=True, return_inverse=True, return_counts=True
+        )
+        self._counts = np.zeros((len(self._keys), radix))
+        np.add.at(self._counts, (rows[firsts], symbols[firsts]), 1)
+        self._totals, self._kinds = self._counts.sum(axis=1), np.count_nonzero(self._counts, axis=1)
+
+        # [doubt, example]: `kept` and `added` for each example's own symbol, with it left out.
+        is_alone = repeats[case] == 1
+        others = self._counts[rows, symbols] - is_alone
+        escapes = _DOUBTS[:, None] * np.maximum(1, self._kinds[rows] - (others == 0))
+        wholes = self._totals[rows] - is_alone + escapes
+        self.kept, self.added = escapes / wholes, others / wholes
+
+    def table(self, doubt: int) -> _Table:
+        escapes = _DOUBTS[doubt] * self._kinds
+        wholes = self._totals + escapes
+        kept, added = escapes / wholes, self._counts / wholes[:, None]
+        return _Table(self._keys, kept.astype(np.float32), added.astype(np.float32))
+
+
+def _best_doubts(counted: Sequence[_Counts], radix: int) -> list[int]:
+    """For each kind of context, the doubt with which the examples best predict one another."""
+    doubts = [len(_DOUBTS) // 3] * len(counted)
+    for tuned in [*range(len(counted))] * 2:
+        chances = np.array(1 / radix)
+        for index, counts in enumerate(counted):
+            tried = slice(None) if index == tuned else doubts[index]
+            chances = chances * counts.kept[tried] + counts.added[tried]
+        doubts[tuned] = int(np.log(chances).sum(axis=1).argmax())
+    return doubts
+
+
 class Spelling:
-    """Interpolated counts, as in Witten–Bell smoothing. A kind of context is trusted only as far
-    as it predicts each example from the others, so random strings teach it nothing."""
+    """Witten–Bell interpolation, over counts like those of Kneser and Ney. A kind of context is
+    trusted only as far as it predicts each example from the others, so random strings teach it
+    nothing."""
 
     def __init__(self, domain: Prefixes, strings: Sequence[bytes]) -> None:
         self._radix = domain.radix
@@ -43,21 +101,14 @@ class Spelling:
         self.length_costs[domain.lengths] = -np.log(weights / weights.sum())
 
         situations, symbols = (each[:_MOST_EXAMPLES] for each in _examples(strings))
-        chances = np.full(len(symbols), 1 / self._radix)
-        self._tables: list[tuple[int, _Table]] = []
-        for mask in map(_mask, _CONTEXTS if strings else ()):
-            keys, rows = np.unique(situations & mask, return_inverse=True)
-            counts = np.zeros((len(keys), self._radix))
-            np.add.at(counts, (rows, symbols), 1)
-            totals, kinds = counts.sum(axis=1), np.count_nonzero(counts, axis=1)
-            others = counts[rows, symbols] - 1
-            escapes = _DOUBTS[:, None] * np.maximum(1, kinds[rows] - (others == 0))
-            left_out = (others + escapes * chances) / (totals[rows] - 1 + escapes)
-            best = np.log(left_out).sum(axis=1).argmax()
-            chances, escape = left_out[best], _DOUBTS[best] * kinds
-            kept, added = escape / (totals + escape), counts / (totals + escape)[:, None]
-            table = _Table(keys, kept.astype(np.float32), added.astype(np.float32))
-            self._tables.append((mask, table))
+        counted = [
+            _Counts(situations, symbols, context, finer, self._radix)
+            for context, finer in (_CONTEXTS.items() if strings else ())
+        ]
+        self._tables = [
+            (counts.mask, counts.table(doubt))
+            for counts, doubt in zip(counted, _best_doubts(counted, self._radix), strict=True)
+        ]
         self._longer_contexts = [
             (symbols, table)
             for (symbols, counts_down), (_, table) in zip(_CONTEXTS, self._tables, strict=False)
@@ -116,6 +167,6 @@ def _situations(before: Symbols, left: Indexes) -> Keys:
     return packed
 
 
-def _mask(context: tuple[int, bool]) -> int:
+def _mask(context: Context) -> int:
     symbols, counts_down = context
     return (1 << 8 * symbols) - 1 | (-1 << 8 * _MEMORY) * counts_down
