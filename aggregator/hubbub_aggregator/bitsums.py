@@ -84,7 +84,8 @@ def _sum_blocks(
         lanes = lanes.reshape(1, -1)
         for fan, (shift, mask) in zip(fans, _LANES, strict=True):
             lanes = _widen(lanes, fan, shift, mask)
-        sums[blocks] = lanes.reshape(8, -1, width).transpose(1, 2, 0)
+        for bit, plane in enumerate(lanes):  # several times faster than one transposed copy
+            sums[blocks, :, bit] = plane.reshape(-1, width)
     return sums.reshape(len(starts), -1)
 
 

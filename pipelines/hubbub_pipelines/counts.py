@@ -175,29 +175,36 @@ def _checksum(counts: Counts) -> int:
 
 
 def _row_groups(tallies: Tallies) -> Iterator[pa.Table]:
-    held: list[pa.Table] = []
+    held: list[tuple[Series, Sums]] = []
     counters = 0
     for series, sums in tallies.items():
         step = _GROUP_COUNTERS // (8 * series.width)
         for start in range(0, len(sums.cells), step):
             part = sums.select(slice(start, start + step))
-            rows, bits = part.ones.shape
-            offsets = np.arange(rows + 1, dtype=np.int32) * bits
-            table = [
-                pa.repeat(series.metric, rows),
-                pa.repeat(series.scheme, rows),
-                part.days.astype("datetime64[D]"),
-                part.cohorts,
-                part.reports,
-                pa.ListArray.from_arrays(offsets, part.ones.ravel().astype(np.int64)),
-            ]
-            held.append(pa.table(table, schema=SCHEMA))
+            held.append((series, part))
             counters += part.ones.size
             if counters >= _GROUP_COUNTERS // 2:
-                yield pa.concat_tables(held)
+                yield _table(held)
                 held, counters = [], 0
     if held:
-        yield pa.concat_tables(held)
+        yield _table(held)
+
+
+def _table(parts: list[tuple[Series, Sums]]) -> pa.Table:
+    metrics, schemes, widths = zip(*(series for series, _ in parts), strict=True)
+    owners = np.arange(len(parts)).repeat([len(sums.cells) for _, sums in parts])
+    arrays = zip(*((it.cells, it.reports, it.ones.ravel()) for _, it in parts), strict=True)
+    joined = Sums(*(np.concatenate(array, dtype=np.int64, casting="unsafe") for array in arrays))
+    offsets = np.append(0, 8 * np.array(widths)[owners].cumsum()).astype(np.int32)
+    table = [
+        pa.array(metrics).take(owners),
+        pa.array(schemes).take(owners),
+        joined.days.astype("datetime64[D]"),
+        joined.cohorts,
+        joined.reports,
+        pa.ListArray.from_arrays(offsets, joined.ones),
+    ]
+    return pa.table(table, schema=SCHEMA)
 
 
 def _add_rows(tallies: Tallies, batch: pa.RecordBatch) -> None:

@@ -15,7 +15,7 @@ from hubbub_pipelines.columns import COLUMNS, Names
 from hubbub_pipelines.sums import Series, Sums, Tallies
 
 _BATCH_ROWS = 2**18
-_BATCH_BYTES = 2**22  # of bits
+_BATCH_BYTES = 2**24  # of bits
 
 Reports: TypeAlias = pa.Table | pa.RecordBatch
 

@@ -105,7 +105,7 @@ def test_delta_encoded_text_may_start_in_the_middle_of_a_file(tmp_path, monkeypa
     assert cells_of(tally_files(tmp_path)) == EXPECTED
 
 
-def test_bits_may_begin_and_end_with_a_zero_byte():
+def test_the_rewritten_sample_has_bits_that_begin_and_end_with_a_zero_byte():
     site = [bits for bits in MIXED["bits"].to_pylist() if len(bits) == 3]
     assert any(bits[0] == 0 for bits in site) and any(bits[-1] == 0 for bits in site)
 
