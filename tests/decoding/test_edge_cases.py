@@ -225,3 +225,20 @@ def test_what_cannot_be_decoded_is_refused_with_the_cause():
     for cause, attempt in refusals.items():
         with pytest.raises(HubbubError, match=cause):
             attempt()
+
+
+def test_a_huge_crowd_with_hardly_any_noise_settles():
+    for seed in range(6):
+        weights = zipf(96, 1.5, stem=f"{seed}-")
+        run = trial(strings(fresh(6.4)), weights, 10**9, names(480, f"{seed}-"), seed)
+        assert run.estimates.detected[:96].all()
+        assert all(run.is_near(index) for index in range(96))
+
+
+def test_one_cohort_and_a_long_list_claim_little_rather_than_nonsense():
+    scheme = strings(PAPER, bits=256, hashes=2, cohorts=1)
+    for seed in range(6):
+        weights = zipf(1500, 1.3, stem=f"{seed}-")
+        run = trial(scheme, weights, 10**9, names(4000, f"{seed}-"), seed)
+        assert run.squared_error < np.sum(run.truth**2)  # the error of guessing 0 for all
+        assert could_be_at_most(0.05, run.truth[run.estimates.detected] == 0)

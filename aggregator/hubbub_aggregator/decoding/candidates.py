@@ -8,6 +8,7 @@ from hubbub_aggregator.decoding.detection import detect, smallest_detectable, up
 from hubbub_aggregator.decoding.intervals import intervals
 from hubbub_aggregator.decoding.passing import solve
 from hubbub_aggregator.estimates import Estimates
+from hubbub_aggregator.power import Scatter
 from hubbub_aggregator.tally import Tally
 from hubbub_client.channel import Channel
 from hubbub_client.errors import HubbubError
@@ -43,7 +44,7 @@ def decode(tally: Tally, channel: Channel, design: Design) -> Estimates:
         std_error=np.where(alone, np.sqrt(evidence.variance(share)), np.nan)[rows],
         detected=detected[rows],
         smallest_detectable_share=smallest_detectable(
-            float(np.median(null_error)), len(matrix), int(detected.sum())
+            Scatter(float(np.median(null_error)), evidence.slope), len(matrix), int(detected.sum())
         ),
         share_not_on_list=max(0.0, 1 - float(share.sum())),
     )

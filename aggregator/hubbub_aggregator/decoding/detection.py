@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.special import gammainc, ndtr
 
 from hubbub_aggregator.decoding.evidence import Floats
-from hubbub_aggregator.power import LEVEL, POWER_SCORE, detection_score
+from hubbub_aggregator.power import LEVEL, Scatter, detection_score
 
 
 def detect(p_values: Floats) -> NDArray[np.bool_]:
@@ -27,6 +27,6 @@ def upper_tail(score: Floats, skewness: float) -> Floats:
     return tail
 
 
-def smallest_detectable(std_error: float, candidates: int, detected: int = 0) -> float:
-    """The share detected four times in five, given the standard error of an absent value."""
-    return min(1.0, std_error * (detection_score(candidates, detected) + POWER_SCORE))
+def smallest_detectable(scatter: Scatter, candidates: int, detected: int) -> float:
+    """The share that is detected four times in five."""
+    return min(1.0, scatter.share_to_pass(detection_score(candidates, detected)))

@@ -6,7 +6,8 @@ import numpy as np
 
 from hubbub_aggregator.decoding.background import Verdict
 from hubbub_aggregator.decoding.design import Matrix
-from hubbub_aggregator.decoding.evidence import Floats
+from hubbub_aggregator.decoding.evidence import Evidence, Floats
+from hubbub_aggregator.decoding.prior import Shrinker
 
 
 class Messages(Protocol):
@@ -52,7 +53,7 @@ class Pooled:
 class Paired:
     """A message for each candidate and cell that meet: Gaussian belief propagation.
 
-    Several times the work, but right even for a candidate with one cell.
+    Several times the work, but right for a candidate with a handful of cells.
     """
 
     def __init__(self, matrix: Matrix) -> None:
@@ -72,13 +73,17 @@ class Paired:
         return self._by_row(self._sureness * self._said) / precision, real / precision**2
 
     def to_cells(self, share: Floats, gain: Floats, step: float) -> None:
-        sureness = self._precision / gain.clip(1e-9, 0.99)
-        variance = 1 / (sureness[self._row] - self._sureness)
-        mean = share[self._row]
-        mean += (mean - self._said) * variance * self._sureness
+        mean, variance = self._without_each_cell(share, gain)
         self._mean = _toward(self._mean, mean, step)
         self._variance = _toward(self._variance, variance, step)
         self.expected, self.blur = self._by_cell(self._mean), self._by_cell(self._variance)
+
+    def _without_each_cell(self, share: Floats, gain: Floats) -> tuple[Floats, Floats]:
+        """For each pair, the share's mean and variance given only the candidate's other cells."""
+        sureness = self._precision / gain.clip(1e-9, 0.99)
+        variance = 1 / (sureness[self._row] - self._sureness)
+        mean = share[self._row]
+        return mean + (mean - self._said) * variance * self._sureness, variance
 
     def _by_cell(self, by_pair: Floats) -> Floats:
         sums = np.bincount(self._cell, by_pair, self.blur.size)
@@ -86,6 +91,20 @@ class Paired:
 
     def _by_row(self, by_pair: Floats) -> Floats:
         return np.asarray(np.bincount(self._row, by_pair), np.float64)
+
+
+class Reshrunk(Paired):
+    """Shrinks anew without each cell: one of two sways a share too far to extrapolate back."""
+
+    def __init__(self, matrix: Matrix, shrinker: Shrinker) -> None:
+        super().__init__(matrix)
+        self._shrinker = shrinker
+
+    def _without_each_cell(self, share: Floats, gain: Floats) -> tuple[Floats, Floats]:
+        precision = np.maximum(self._precision[self._row] - self._sureness, 1)
+        said = self._sureness * self._said
+        reading = (self._by_row(said)[self._row] - said) / precision
+        return self._shrinker.apply(Evidence(reading, 1 / precision, slope=0))
 
 
 def _toward(old: Floats, new: Floats, step: float) -> Floats:

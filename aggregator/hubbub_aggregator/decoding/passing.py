@@ -9,7 +9,7 @@ from hubbub_aggregator.decoding.background import Background, Verdict
 from hubbub_aggregator.decoding.cells import Cells
 from hubbub_aggregator.decoding.design import Matrix
 from hubbub_aggregator.decoding.evidence import Evidence, Floats
-from hubbub_aggregator.decoding.messages import Messages, Paired, Pooled
+from hubbub_aggregator.decoding.messages import Messages, Paired, Pooled, Reshrunk
 from hubbub_aggregator.decoding.prior import Posterior, Shrinker
 from hubbub_aggregator.decoding.total import Ceiling
 
@@ -17,7 +17,7 @@ _ROUNDS = 100
 _STEP, _LEAST_STEP = 0.95, 0.3
 _LEAST_FREEDOM = 0.15  # the part of the cells taken to be left over after fitting, at least
 _CELLS_TO_POOL = 24  # that a candidate needs, for pooled messages to be right
-_CELLS_TO_DISCOUNT = 2.5  # with fewer, a candidate's own cells could pass for outliers
+_FEW_CELLS = 2.5  # with fewer, each sways its candidate, and could pass for an outlier
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +31,15 @@ class Solution:
 def solve(cells: Cells, matrix: Matrix) -> Solution:
     """Alternate between reading each share from its cells, and taking the shares out of them."""
     cells_each = cells.effective_cohorts * matrix.hashes
-    messages: Messages = Pooled(matrix) if cells_each > _CELLS_TO_POOL else Paired(matrix)
     background, shrinker = Background(matrix.hit_rates, len(cells.cohorts)), Shrinker()
+    messages = _messages(matrix, cells_each, shrinker)
     ceiling, share = _ceiling(cells, matrix), np.zeros(len(matrix))
     step, last_change, unlisted, real = 1.0, np.inf, 1.0, 1.0
     slope = cells.slope / cells.total / matrix.hashes
     for turn in range(_ROUNDS):
         load = np.maximum(messages.expected, 0) + unlisted * matrix.hit_rates
         noise = cells.variance(load)
-        seek_outliers = turn > 1 and cells_each > _CELLS_TO_DISCOUNT
+        seek_outliers = turn > 1 and cells_each > _FEW_CELLS
         verdict = background.weigh(
             cells.reading - messages.expected,
             variance=noise + messages.blur * real,
@@ -69,6 +69,12 @@ def solve(cells: Cells, matrix: Matrix) -> Solution:
     posterior = shrinker.shrink(evidence, ceiling.given(background.unlisted).expect)
     caution = _caution(verdict, noise + cells.padding, float(gain.sum()))
     return Solution(evidence, posterior, skewness, caution)
+
+
+def _messages(matrix: Matrix, cells_each: float, shrinker: Shrinker) -> Messages:
+    if cells_each > _CELLS_TO_POOL:
+        return Pooled(matrix)
+    return Paired(matrix) if cells_each > _FEW_CELLS else Reshrunk(matrix, shrinker)
 
 
 def _null_variance(

@@ -42,11 +42,13 @@ class Shrinker:
         self._grid: Floats | None = None  # log(share) at each bump
         self._log_weights = np.zeros(_BUMPS + 1)  # the spike's comes first
         self._bend_variance = np.zeros(_BUMPS - 2)
+        self._bumps = np.zeros(0), np.zeros(0)  # centres and widths
         self._tilt = 0.0  # the Lagrange multiplier that holds the shares to their total
 
     def shrink(self, evidence: Evidence, total: Total, steps: int = 40) -> Posterior:
         bins = _Bins(evidence)
         centres, widths, spacing = self._place_bumps(bins)
+        self._bumps = centres, widths
         table = _Table(bins, centres, widths, self._tilt)
         mean = table.moments(self._log_weights)[1]
         for _ in range(steps):
@@ -60,10 +62,13 @@ class Shrinker:
         chances, mean, variance = table.moments(self._log_weights - sway.clip(-5, 5))
         pull = chances * (table.means - mean[:, None])
         doubt = np.sum(pull @ covariance * pull, axis=1)
-        at = bins.index
-        gain = variance / bins.variance
-        mean = (mean[at] + gain[at] * (evidence.reading - bins.evidence.reading[at])).clip(0, 1)
-        return Posterior(mean, variance[at], doubt[at], chances[at, 0])
+        return Posterior(*bins.unpool(mean, variance), doubt[bins.index], chances[bins.index, 0])
+
+    def apply(self, evidence: Evidence) -> tuple[Floats, Floats]:
+        """Each share's mean and variance under the prior last learnt."""
+        bins = _Bins(evidence)
+        _, mean, variance = _Table(bins, *self._bumps, self._tilt).moments(self._log_weights)
+        return bins.unpool(mean, variance)
 
     def _place_bumps(self, bins: "_Bins") -> tuple[Floats, Floats, float]:
         """Span the readings, and carry the weights over from the last span."""
@@ -134,6 +139,12 @@ class _Bins:
         null_variance = np.bincount(self.index, evidence.null_variance) / sizes
         self.evidence = replace(evidence, reading=reading, null_variance=null_variance)
         self.variance = self.evidence.variance(reading.clip(0, 1))
+        self._offset = evidence.reading - reading[self.index]
+
+    def unpool(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """Each reading's own mean and variance, from its bin's."""
+        at, gain = self.index, variance / self.variance
+        return (mean[at] + gain[at] * self._offset).clip(0, 1), variance[at]
 
 
 class _Table:
@@ -143,8 +154,9 @@ class _Table:
         evidence = bins.evidence
         reading, variance = evidence.reading[:, None], evidence.variance(centres[:, None]).T
         # Noise is skewed like a Poisson count. A normal curve of variance `noise` is as high there.
+        # Only the part of a miss that the bump's width does not explain is noise.
         third = evidence.third + max(0, evidence.slope) ** 2 * centres
-        rise = np.maximum(third * (reading - centres) / variance**2, -0.9)
+        rise = np.maximum(third * (reading - centres) / variance / (variance + widths**2), -0.9)
         rise[np.abs(rise) < 1e-4] = 1e-4
         noise = variance * rise**2 / 2 / ((1 + rise) * np.log1p(rise) - rise)
         miss = reading - tilt * bins.variance[:, None] - centres

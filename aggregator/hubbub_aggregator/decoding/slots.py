@@ -1,5 +1,7 @@
 """Decoding the kinds whose values each have a slot."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betainc
@@ -9,8 +11,8 @@ from hubbub_aggregator.decoding.detection import detect, smallest_detectable
 from hubbub_aggregator.decoding.evidence import Evidence, Floats
 from hubbub_aggregator.decoding.intervals import intervals
 from hubbub_aggregator.decoding.prior import Posterior, Shrinker
-from hubbub_aggregator.decoding.total import onto_simplex as onto_simplex
 from hubbub_aggregator.estimates import Estimates
+from hubbub_aggregator.power import Scatter
 from hubbub_aggregator.tally import Tally
 from hubbub_client.errors import HubbubError
 from hubbub_client.scheme import Scheme
@@ -45,7 +47,9 @@ def decode_slots(tally: Tally, scheme: Scheme) -> Estimates:
         std_error=np.sqrt(evidence.variance(share)),
         detected=detected,
         smallest_detectable_share=smallest_detectable(
-            float(np.sqrt(cells.floor / total)), len(share), int(detected.sum())
+            Scatter(math.sqrt(cells.floor / total), cells.slope / total),
+            len(share),
+            int(detected.sum()),
         ),
         share_not_on_list=0.0 if boolean else float(share[-1]),
     )
