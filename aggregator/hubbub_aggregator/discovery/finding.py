@@ -42,7 +42,7 @@ class Finder:
     def find(self) -> None:
         """Look for ever smaller shares, and then for the faint ones until little more turns up."""
         domain, share = self.tree.domain, 1.0
-        longest = max(_FAINT, _EARLY * discovery_score(domain, domain.max_length))
+        longest = max(1.25 * _FAINT, _EARLY * discovery_score(domain, domain.max_length))
         for _ in range(_MOST_STEPS):
             share = min(share, self.residual.largest) / _STEP
             if share < 1.5 * self._share_at(longest):

@@ -112,7 +112,8 @@ class Residual:
     def _binomial(self, rates: Floats) -> Floats:
         """The variance of a cell's reading, if its bit is 1 at this rate."""
         spread = (rates * (1 - rates)).clip(0.01 / self._reports.sum())
-        return spread / self._gap**2 / self._reports.clip(1)
+        variances: Floats = spread / self._gap**2 / self._reports.clip(1)
+        return variances
 
     def _fit(self, observed: Floats) -> Floats:
         """The shares that leave nothing over where each string is reported whole.

@@ -100,7 +100,8 @@ class Spelling:
         self.length_costs = np.zeros(domain.lengths.stop)
         self.length_costs[domain.lengths] = -np.log(weights / weights.sum())
 
-        situations, symbols = (each[:_MOST_EXAMPLES] for each in _examples(strings))
+        situations, symbols = _examples(strings)
+        situations, symbols = situations[:_MOST_EXAMPLES], symbols[:_MOST_EXAMPLES]
         counted = [
             _Counts(situations, symbols, context, finer, self._radix)
             for context, finer in (_CONTEXTS.items() if strings else ())

@@ -36,7 +36,7 @@ class Paths(NamedTuple):
         """[string, depth]: the sum of each cell's amount, over cells of that depth or more."""
         places = np.arange(len(self.lengths))[:, None] * columns + self.depths
         sums = np.bincount(places.ravel(), amounts.sum(axis=2).ravel(), len(places) * columns)
-        return sums_to_the_end(sums.reshape(-1, columns))
+        return sums_to_the_end(sums.reshape(-1, columns).astype(float))
 
 
 def sums_to_the_end(rows: Floats) -> Floats:

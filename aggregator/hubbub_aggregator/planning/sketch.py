@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from hubbub_aggregator.planning.forecast import USUAL_CANDIDATES, Forecast, fewest_clients
 from hubbub_client import Metric, Registry, limits
@@ -75,7 +76,7 @@ class Sketch:
         return fewest_clients(lambda clients: self.forecast(epsilon, clients), share)
 
     def _metric(self, text: str) -> Metric:
-        return Registry.parse(text, "the planned entry")[self.name]
+        return _registry(text)[self.name]
 
     def _forecast(self, text: str, clients: int) -> Forecast:
         return Forecast(self._metric(text).scheme, clients, self.candidates, self.length)
@@ -86,6 +87,11 @@ class Sketch:
         return f"[metrics.{_key(self.name)}]\n{''.join(lines)}"
 
 
+@lru_cache(16)  # a search tries the same entry with many crowds
+def _registry(text: str) -> Registry:
+    return Registry.parse(text, "the planned entry")
+
+
 def _toml(value: object) -> str:
     if isinstance(value, Mapping):
         return f"{{ {', '.join(f'{_key(key)} = {_toml(item)}' for key, item in value.items())} }}"
@@ -94,7 +100,9 @@ def _toml(value: object) -> str:
     if isinstance(value, float):
         return repr(value)
     text = json.dumps(value, ensure_ascii=False)
-    return "".join(each if each.isprintable() else f"\\U{ord(each):08X}" for each in text)
+    return re.sub(
+        "[^ -~]", lambda it: it[0] if it[0].isprintable() else f"\\U{ord(it[0]):08X}", text
+    )
 
 
 def _key(name: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from hubbub_cli import console, options
-from hubbub_cli.commands.plan.describing import Count, Share, entry_keys, flag
+from hubbub_cli.commands.plan.describing import Count, as_share, entry_keys, flag
 from hubbub_cli.wording import percent
 from hubbub_client import Metric, Registry, limits
 from hubbub_client.kinds import KINDS, MAX_LENGTH
@@ -22,7 +22,12 @@ Examples:
 @click.command("plan", epilog=_EXAMPLES)
 @click.option("--clients", type=Count(1, limits.MAX_CLIENTS), help="How many report in a period.")
 @click.option("--epsilon", type=float, help="What one report may disclose.")
-@click.option("--share", type=Share(), help="The smallest share to detect, as 0.005 or 0.5%.")
+@click.option(
+    "--share",
+    type=as_share,
+    metavar="SHARE",
+    help="The smallest share to detect, as 0.005 or 0.5%.",
+)
 @click.option(
     "--kind",
     type=click.Choice(list(KINDS)),

@@ -16,15 +16,12 @@ _OWN = {
 }
 
 
-class Share(click.ParamType):
-    name = "share"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        text = str(value).strip()
-        share = _number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-        if not 0 < share <= 1:
-            self.fail(f"{text!r} is not a share above 0 and up to 1, as in 0.005 or 0.5%")
-        return share
+def as_share(text: str) -> float:
+    text = text.strip()
+    share = _number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if not 0 < share <= 1:
+        raise click.BadParameter(f"{text!r} is not a share above 0 and up to 1, as 0.005 or 0.5%")
+    return share
 
 
 class Count(click.IntRange):
