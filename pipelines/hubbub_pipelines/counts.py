@@ -194,7 +194,7 @@ def _table(parts: list[tuple[Series, Sums]]) -> pa.Table:
     metrics, schemes, widths = zip(*(series for series, _ in parts), strict=True)
     owners = np.arange(len(parts)).repeat([len(sums.cells) for _, sums in parts])
     arrays = zip(*((it.cells, it.reports, it.ones.ravel()) for _, it in parts), strict=True)
-    joined = Sums(*(np.concatenate(array, dtype=np.int64, casting="unsafe") for array in arrays))
+    joined = Sums._make(map(np.concatenate, arrays))
     offsets = np.append(0, 8 * np.array(widths)[owners].cumsum()).astype(np.int32)
     table = [
         pa.array(metrics).take(owners),
@@ -202,7 +202,7 @@ def _table(parts: list[tuple[Series, Sums]]) -> pa.Table:
         joined.days.astype("datetime64[D]"),
         joined.cohorts,
         joined.reports,
-        pa.ListArray.from_arrays(offsets, joined.ones),
+        pa.ListArray.from_arrays(offsets, joined.ones.astype(np.int64)),
     ]
     return pa.table(table, schema=SCHEMA)
 
