@@ -14,14 +14,13 @@ import pyarrow.compute as pc
 from hubbub_cli.rows import COLUMNS, Cells, Row, leading, rows_of
 from hubbub_cli.wording import amount, counted, percent
 from hubbub_client.domains import Boolean, Histogram
-from hubbub_client.periods import Period
+from hubbub_client.periods import MOST_DAYS, Period
 
 Manifest = Mapping[str, Any]
 Truth = Mapping[str, Mapping[str, float]]
 
 # A later period with less than this part of the largest's reports has only begun, or is a stray.
 _FULL_PERIOD = 0.1
-_LONGEST = {"day": 1, "week": 7, "month": 31}
 
 
 class Point(NamedTuple):
@@ -176,7 +175,7 @@ def findings(estimates: pa.Table, manifest: Manifest, truth: Truth | None) -> li
 def unbroken(days: Sequence[str], period: Period) -> list[Sequence[str]]:
     """Split days in order wherever the next one is more than a period later."""
     steps = np.diff(np.array(days, "datetime64[D]")).astype(int)
-    breaks = np.flatnonzero(steps > _LONGEST[period]) + 1
+    breaks = np.flatnonzero(steps > MOST_DAYS[period]) + 1
     return [days[start:end] for start, end in itertools.pairwise([0, *breaks, len(days)])]
 
 

@@ -14,11 +14,9 @@ from typing import NamedTuple, Self
 
 from hubbub_client.encoder import Encoder, Report
 from hubbub_client.metric import Metric
-from hubbub_client.periods import first_day
+from hubbub_client.periods import MOST_DAYS, first_day
 from hubbub_client.registry import Registry
 from hubbub_client.wire import TOKEN_BYTES, SentReport
-
-_LONGEST = {"day": 1, "week": 7, "month": 31}
 
 
 class Draft(NamedTuple):
@@ -139,7 +137,7 @@ def reserved(accounts: Iterable[Account]) -> list[float]:
 def _key(metric: Metric, day: date) -> tuple[int, int, str]:
     period = metric.scheme.period
     start = first_day(period, day)
-    end = first_day(period, start + timedelta(_LONGEST[period]))
+    end = first_day(period, start + timedelta(MOST_DAYS[period]))
     return start.toordinal(), end.toordinal(), metric.scheme.fingerprint
 
 

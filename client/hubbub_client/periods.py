@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 Period = Literal["day", "week", "month"]
 PERIODS: tuple[Period, ...] = get_args(Period)
+MOST_DAYS = {"day": 1, "week": 7, "month": 31}
 
 
 def first_day(period: Period, day: date) -> date:
