@@ -242,3 +242,14 @@ def test_one_cohort_and_a_long_list_claim_little_rather_than_nonsense():
         run = trial(scheme, weights, 10**9, names(4000, f"{seed}-"), seed)
         assert run.squared_error < np.sum(run.truth**2)  # the error of guessing 0 for all
         assert could_be_at_most(0.05, run.truth[run.estimates.detected] == 0)
+
+
+@pytest.mark.parametrize("cohorts", [8, 128])
+@pytest.mark.parametrize("clients", [1000, 20_000])
+def test_one_heavy_value_over_a_flat_crowd_at_a_high_epsilon(cohorts, clients):
+    scheme = strings(fresh(9), bits=512, cohorts=cohorts)
+    for seed in range(3):
+        weights = zipf(400, 0, stem=f"{seed}-") | {f"{seed}-0": 1600}
+        run = trial(scheme, weights, clients, names(2000, f"{seed}-"), seed)
+        assert run.is_near(0)
+        assert could_be_at_most(0.05, run.truth[run.estimates.detected] == 0)

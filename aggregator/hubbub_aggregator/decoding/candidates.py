@@ -31,7 +31,7 @@ def decode(tally: Tally, channel: Channel, design: Design) -> Estimates:
     share = posterior.summing_to_one() if posterior.mean.sum() > 1 else posterior.mean
     null_error = np.sqrt(evidence.null_variance) * solution.caution
     alone = matrix.twins == 1
-    p_values = upper_tail(evidence.reading / null_error, solution.skewness)
+    p_values = upper_tail(evidence.reading / null_error, evidence.skewness)
     detected = detect(np.where(alone, p_values, 1))
     low, high = intervals(share, evidence, posterior, detected, solution.caution)
     rows = matrix.row_of

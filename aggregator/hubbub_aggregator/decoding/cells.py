@@ -8,8 +8,8 @@ from hubbub_client.channel import Channel
 from hubbub_client.errors import HubbubError
 
 # Where ones are rare, a single one would change its own cell's weight, and so bias the readings.
-# Cells are therefore weighted as if each bit had this many more ones among all the reports.
-_PADDING = 100
+# Cells are therefore weighted as if they had more ones: so many each, up to so many for a bit.
+_PADDING_EACH, _PADDING = 0.8, 100
 
 
 class Cells:
@@ -29,7 +29,12 @@ class Cells:
         # The variance that one client adds to a cell: `floor`, and `slope` more if it sets the bit.
         self.floor = max(self.p * (1 - self.p), 0.01 / self.total) / self.gap**2
         self.slope = max(self.q * (1 - self.q), 0.01 / self.total) / self.gap**2 - self.floor
-        self.padding = _PADDING / self.gap**2 / self.total / self.reports
+        self.padding = (
+            min(_PADDING, _PADDING_EACH * len(self.reports))
+            / self.gap**2
+            / self.total
+            / self.reports
+        )
 
     @property
     def effective_cohorts(self) -> float:

@@ -15,7 +15,7 @@ class Evidence:
     reading: Floats
     null_variance: Floats  # of a reading whose share is 0
     slope: float  # the variance that each unit of share adds
-    third: float = 0.0  # the third central moment of an absent value's reading
+    skewness: float = 0.0  # of a reading whose share is 0
 
     def variance(self, share: Floats) -> Floats:
         return np.maximum(self.null_variance + self.slope * share, self.null_variance / 1000)

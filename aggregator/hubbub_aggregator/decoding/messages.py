@@ -31,13 +31,13 @@ class Pooled:
 
     def __init__(self, matrix: Matrix) -> None:
         self._matrix = matrix
-        self._scale = 1.0  # of the scores, which grow as the fit improves
         self._share = self._anchor = self._precision = np.zeros(len(matrix))
-        self.expected = self.blur = self._score = np.zeros(matrix.shape)
+        self.expected = self.blur = self._miss = self._score = np.zeros(matrix.shape)
 
     def to_candidates(self, verdict: Verdict, step: float) -> tuple[Floats, Floats]:
-        old_scale, self._scale = self._scale, verdict.weight.mean()
-        self._score = _toward(self._score * (self._scale / old_scale), verdict.score, step)
+        # Damp the misses, not the scores: a cell's weight can fall a hundredfold in a round.
+        self._miss = _toward(self._miss, verdict.score / verdict.weight, step)
+        self._score = self._miss * verdict.weight
         self._anchor = _toward(self._anchor, self._share, step)
         weight = verdict.weight * verdict.contrast
         self._precision = precision = self._matrix.gather(weight)

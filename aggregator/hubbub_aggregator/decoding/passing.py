@@ -24,7 +24,6 @@ _FEW_CELLS = 2.5  # with fewer, each sways its candidate, and could pass for an 
 class Solution:
     evidence: Evidence
     posterior: Posterior
-    skewness: float  # of an absent candidate's reading
     caution: float  # the factor by which the standard errors may be too small
 
 
@@ -50,9 +49,7 @@ def solve(cells: Cells, matrix: Matrix) -> Solution:
 
         reading, variance = messages.to_candidates(verdict, step)
         null_variance = _null_variance(cells, matrix, variance, share, verdict.inflation)
-        skewness = _skewness(verdict, matrix)
-        third = skewness * float(null_variance.mean()) ** 1.5
-        evidence = Evidence(reading, null_variance, slope, third)
+        evidence = Evidence(reading, null_variance, slope, _skewness(verdict, matrix))
         posterior = shrinker.shrink(evidence, ceiling.expect, steps=2 if turn > 1 else 10)
 
         variance = evidence.variance(posterior.mean)
@@ -68,7 +65,7 @@ def solve(cells: Cells, matrix: Matrix) -> Solution:
         step = min(step, _STEP)
     posterior = shrinker.shrink(evidence, ceiling.given(background.unlisted).expect)
     caution = _caution(verdict, noise + cells.padding, float(gain.sum()))
-    return Solution(evidence, posterior, skewness, caution)
+    return Solution(evidence, posterior, caution)
 
 
 def _messages(matrix: Matrix, cells_each: float, shrinker: Shrinker) -> Messages:
@@ -87,7 +84,10 @@ def _null_variance(
     share, looks = share.clip(0, 1), cells.total * matrix.hashes
     sampling = (1 - share) * (1 - 1 / cells.effective_cohorts)
     own = share * (cells.slope + sampling) / looks
-    null: Floats = np.maximum(inflation * (variance - own), cells.floor / looks)
+    null: Floats = inflation * (variance - own)
+    # Where a share is overestimated, too much comes out, which would seem to confirm it.
+    least = max(cells.floor / looks, 0.9 * float(np.median(null)))
+    null[null < least] = least
     return null
 
 

@@ -155,7 +155,8 @@ class _Table:
         reading, variance = evidence.reading[:, None], evidence.variance(centres[:, None]).T
         # Noise is skewed like a Poisson count. A normal curve of variance `noise` is as high there.
         # Only the part of a miss that the bump's width does not explain is noise.
-        third = evidence.third + max(0, evidence.slope) ** 2 * centres
+        third = evidence.skewness * evidence.null_variance[:, None] ** 1.5
+        third = third + max(0, evidence.slope) ** 2 * centres
         rise = np.maximum(third * (reading - centres) / variance / (variance + widths**2), -0.9)
         rise[np.abs(rise) < 1e-4] = 1e-4
         noise = variance * rise**2 / 2 / ((1 + rise) * np.log1p(rise) - rise)

@@ -31,9 +31,9 @@ def decode_slots(tally: Tally, scheme: Scheme) -> Estimates:
         evidence = Evidence(np.append(reading, 1 - reading), variance, slope=0)
         posterior = Posterior(evidence.reading, variance, doubt=np.zeros(2), absent=np.zeros(2))
     else:
-        third = max(0, cells.third_moment(np.zeros(1)).item())
+        skewness = max(0, 1 - 2 * cells.p) / cells.gap / math.sqrt(cells.floor * total)
         null_variance = np.full(len(ones), cells.floor / total)
-        evidence = Evidence(reading, null_variance, cells.slope / total, third)
+        evidence = Evidence(reading, null_variance, cells.slope / total, skewness)
         posterior = Shrinker().shrink(evidence, lambda reading, variance: 1)
     detected = detect(p_values)
     share = posterior.summing_to_one()
