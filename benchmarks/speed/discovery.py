@@ -5,13 +5,15 @@ Given a `value,count` file, it instead counts how many of the 32 most common str
 
 import argparse
 import json
+import pickle
 import random
 import string
-import tracemalloc
+import tempfile
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
-from measure import best_seconds, run_hubbub, show
+from measure import best_seconds, run_hubbub, run_python, show
 
 from hubbub_aggregator.discovery import discover
 from hubbub_benchmarks.simulation import draw_clients, sample_tally
@@ -27,9 +29,14 @@ IDEOGRAPHS = "".join(map(chr, range(0x4E00, 0x4E00 + 4096)))
 # An alphabet, max_length, epsilon and clients.
 LARGE = {
     "4,096 characters, up to 16 long": (IDEOGRAPHS, 16, 4, CLIENTS),
-    "4,096 characters, up to 256 long": (IDEOGRAPHS, 256, 8, CLIENTS),
     "38 characters, a billion clients": (HOSTS, 24, 4, 1000 * CLIENTS),
+    "4,096 characters, up to 256 long": (IDEOGRAPHS, 256, 8, CLIENTS),
 }
+DECODE = """
+import pathlib, pickle, sys
+from hubbub_aggregator.discovery import discover
+assert discover(*pickle.loads(pathlib.Path(sys.argv[1]).read_bytes())).values
+"""
 
 
 def scheme_for(alphabet, max_length, epsilon):
@@ -62,7 +69,7 @@ def pem_seconds(crowd, alphabet, max_length, fragment):
         d = property(lambda self: 0, lambda self, size: None)  # else None, which numpy now refuses
 
     sketch = Sketch(4, k=64, m=1024)
-    settings = (4, max_length % fragment, max_length, fragment, [*alphabet, "*"])
+    settings = (4, 0, max_length, fragment, [*alphabet, "*"])
     client = PEMClient(*settings, fo_client=CMSClient(4, sketch.get_hash_funcs(), sketch.m))
     server = PEMServer(*settings, fo_server=sketch)
     for value in random.Random(0).choices(list(crowd), list(crowd.values()), k=20_000):
@@ -79,17 +86,16 @@ def beside_pem(alphabet, max_length, fragment):
     show(label, theirs / ours, "× PEM", at_least=10)
 
 
-def large(name):
+def large(name, folder):
+    """In a process of its own, for its memory. The time includes starting that."""
     alphabet, max_length, epsilon, clients = LARGE[name]
     scheme = scheme_for(alphabet, max_length, epsilon)
-    crowd = random_strings(alphabet, max_length, 300 if scheme.cohorts > 512 else 3000)
-    tally, found = tally_of(scheme, crowd, clients), []
-    seconds = best_seconds(lambda: found.extend(discover(scheme, tally).values), repeats=1)
-    tracemalloc.start()  # in a second run, as tracing is slow
-    discover(scheme, tally)
-    peak = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    show(f"discover, {name} ({len(found):,} found, {peak:.0f} MB)", seconds, "s")
+    crowd = random_strings(alphabet, max_length, 100 if scheme.cohorts > 512 else 3000)
+    path = Path(folder, "tally.pickle")
+    path.write_bytes(pickle.dumps((scheme, tally_of(scheme, crowd, clients))))
+    run = run_python("-c", DECODE, path)
+    show(f"discover, {name}", run.seconds, "s")
+    show("  peak memory", run.peak_megabytes, "MB")
 
 
 def recall(path, max_length, epsilon, lower, seeds):
@@ -124,7 +130,8 @@ if __name__ == "__main__":
             min(run_hubbub(*plan) for _ in range(3)).seconds,
             "s",
         )
-        for name in LARGE:
-            large(name)
+        with tempfile.TemporaryDirectory() as folder:
+            for name in LARGE:
+                large(name, folder)
         beside_pem(HOSTS, 24, fragment=2)
-        beside_pem(LETTERS, 8, fragment=3)
+        beside_pem(LETTERS, 9, fragment=3)
