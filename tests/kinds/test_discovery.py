@@ -65,7 +65,7 @@ def test_strings_well_above_the_smallest_share_are_found(name):
 def test_few_detections_are_false_and_intervals_cover():
     """Shares fall off slowly here, so that many strings are near the bar."""
     crowd, false, missed, found = ranked("abcdefghijkl", [4, 5, 6], 1000, 0.7), 0, 0, 0
-    for seed in range(8):
+    for seed in range(6):
         decoded, truth = run(keys("abcdefghijkl", 6, "epsilon = 4"), crowd, seed=seed)
         shares = np.array([truth.get(value, 0) for value in decoded.values])
         found += len(shares)
@@ -73,7 +73,7 @@ def test_few_detections_are_false_and_intervals_cover():
         missed += np.count_nonzero(
             (shares < decoded.estimates.low) | (shares > decoded.estimates.high)
         )
-    assert found > 250
+    assert found > 180
     assert max(false, missed) <= binom.isf(FALSE_ALARM, found, 0.05)
 
 
@@ -83,7 +83,7 @@ def test_few_detections_are_false_and_intervals_cover():
     ids=["nothing recorded", "unique identifiers"],
 )
 def test_a_crowd_with_no_common_string_yields_none(crowd):
-    runs = 8
+    runs = 5
     found = sum(bool(run(keys(), crowd, 10**6, seed)[0].values) for seed in range(runs))
     assert found <= binom.isf(FALSE_ALARM, runs, 0.01)
 

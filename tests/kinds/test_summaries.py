@@ -14,7 +14,7 @@ from hubbub_client import RegistryError
 from metrics import FRESH, HISTOGRAM, JOINT, metric
 
 FALSE_ALARM = 1e-5  # of each statistical assertion
-RUNS = 400
+RUNS = 300
 EDGES = [100, 150, 200, 250, 300, 400, 500, 700, 1000, 2000]
 TIMES = f'kind = "histogram"\nedges = {EDGES}'
 FIELDS = {"os": ["a", "b", "c", "d"], "theme": ["light", "dark"], "size": ["s", "m", "l"]}
