@@ -54,7 +54,9 @@ def print_table(
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, title in enumerate(header):
         justify: Any = "left" if index < text_columns else "right"
-        table.add_column(Text(printable(title)), justify=justify, overflow="fold")
+        table.add_column(
+            Text(printable(title[:1].upper() + title[1:])), justify=justify, overflow="fold"
+        )
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 160).print(table)

@@ -9,6 +9,7 @@ import click
 
 from hubbub_cli.console import printable
 from hubbub_client import HubbubError
+from hubbub_client.keys import did_you_mean
 
 # In the order that a newcomer meets them. Each is the `command` of the module with its name.
 COMMANDS = (
@@ -33,7 +34,9 @@ class Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
-            return None
+            if ctx.resilient_parsing or cmd_name.startswith("-"):
+                return None
+            ctx.fail(f"there is no command {cmd_name!r}{did_you_mean(cmd_name, COMMANDS)}")
         command: click.Command = import_module(f"hubbub_cli.commands.{cmd_name}").command
         return command
 

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import click
 
+from hubbub_cli import numbers
 from hubbub_client import HubbubError, Metric, Registry
 from hubbub_client.keys import did_you_mean
 
 INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, writable=True, path_type=Path)
 
 registry = click.option(
     "--registry",
@@ -31,7 +32,7 @@ period = click.option(
     help="Any day in the reports' period.  [default: today, in UTC]",
 )
 seed = click.option(
-    "--seed", type=click.IntRange(min=0), help="Repeats the simulation.  [default: a new one]"
+    "--seed", type=numbers.Count(0), help="Repeats the simulation.  [default: a new one]"
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 

@@ -67,7 +67,7 @@ def test_the_words_say_what_is_promised_and_what_is_not(hubbub, registry):
     [
         ("--clients 1000", "--clients and --delta go together"),
         ("--delta 1e-6", "--clients and --delta go together"),
-        ("--clients 1000 --delta nan", "delta must be"),
+        ("--clients 1000 --delta nan", "not a share from 0 to 1"),
         ("--clients 1000000000001 --delta 1e-6", "--clients"),
         ("--reports 0", "--reports"),
     ],

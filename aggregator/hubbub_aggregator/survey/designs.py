@@ -1,11 +1,11 @@
 """Randomized-response designs: what the coin does, as a channel from the truth to the answer."""
 
-import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple, Self
 
+from hubbub_aggregator.shares import read_share
 from hubbub_client import Channel, HubbubError
 
 Chance = Fraction | float | str
@@ -16,21 +16,13 @@ SMALLEST_GAP = Fraction(1, 10**6)  # with less, a trillion answers would say nex
 
 def probability(chance: Chance, name: str = "a probability") -> Fraction:
     """Read 1/6, 0.25 or 25%. The float nearest to a simple fraction stands for that fraction."""
-    try:
-        number = _number(chance) if isinstance(chance, str) else chance
-    except (ValueError, ArithmeticError):
-        number = math.nan
+    number = read_share(chance) if isinstance(chance, str) else chance
     if not 0 <= number <= 1:
         raise HubbubError(f"{name} must be from 0 to 1, such as 0.25, 25% or 1/4, got {chance}")
     if isinstance(number, Fraction):
         return number
     simple = Fraction(float(number)).limit_denominator(10**6)
     return simple if float(simple) == number else Fraction(str(number))
-
-
-def _number(text: str) -> float:
-    top, slash, bottom = text.strip().replace("%", "/100").partition("/")
-    return float(top) / float(bottom) if slash else float(top)
 
 
 def written(chance: Fraction) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from hubbub_cli import console, options
+from hubbub_cli import console, numbers, options
 from hubbub_client import Registry
 from hubbub_pipelines.defaults import MAX_REJECTED
 
@@ -30,12 +30,6 @@ class _WithBeamOptions(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- BEAM OPTIONS]"]
 
 
-def _share(context: click.Context, option: click.Parameter, share: float) -> float:
-    if not 0 <= share <= 1:  # click.FloatRange lets NaN through
-        raise click.BadParameter(f"{share} is not a share from 0 to 1")
-    return share
-
-
 @click.command("aggregate", cls=_WithBeamOptions)
 @click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
 @options.registry
@@ -48,8 +42,7 @@ def _share(context: click.Context, option: click.Parameter, share: float) -> flo
 @click.option(
     "--max-rejected",
     default=MAX_REJECTED,
-    callback=_share,
-    metavar="SHARE",
+    type=numbers.share,
     help="Fail if more than this share of the rows is malformed.",
 )
 def command(

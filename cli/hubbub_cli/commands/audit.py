@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hubbub_cli import console, options
+from hubbub_cli import console, numbers, options
 from hubbub_client import Encoder, HubbubError, Registry
 from hubbub_client.epsilon import rounded_up
 
@@ -22,13 +22,13 @@ if TYPE_CHECKING:
 )
 @click.option(
     "--clients",
-    type=click.IntRange(1_000, 2_000_000),
+    type=numbers.Count(1_000, 2_000_000),
     default=80_000,
     help="Clients that report once. More give a tighter bound.",
 )
 @click.option(
     "--reports",
-    type=click.IntRange(2, 1_000),
+    type=numbers.Count(2, 1_000),
     help="Reports of one value in the repeated trial.  [default: 40 if memoized, else 2]",
 )
 @options.as_json

@@ -1,22 +1,13 @@
-import math
 import secrets
 from pathlib import Path
-from typing import Any
 
 import click
 
-from hubbub_cli import console, options
+from hubbub_cli import console, numbers, options
 from hubbub_client import limits
 
 _FILES = _RESULTS, _PAGE = "results.csv", "report.html"
 _LONG_LIST = 40_000  # candidates, past which --quick needs fewer runs to end within a minute
-
-
-def _no_nan(context: click.Context, option: click.Parameter, given: Any) -> Any:
-    # NaN is neither below nor above a range, and so passes click's test.
-    if any(map(math.isnan, given if isinstance(given, tuple) else [given])):
-        raise click.BadParameter("nan is not a number.")
-    return given
 
 
 @click.command("benchmark")
@@ -31,20 +22,19 @@ def _no_nan(context: click.Context, option: click.Parameter, given: Any) -> Any:
 @click.option(
     "--epsilon",
     "epsilons",
-    type=click.FloatRange(float(limits.MIN_EPSILON), limits.MAX_EPSILON),
+    type=numbers.EPSILON,
     multiple=True,
-    callback=_no_nan,
     help="Of one report; may be repeated.  [default: from 0.5 to 6]",
 )
 @click.option(
     "--clients",
-    type=click.IntRange(100, 10**10),
+    type=numbers.Count(100, 10**10),
     multiple=True,
     help="May be repeated.  [default: from ten thousand to a hundred million]",
 )
 @click.option(
     "--runs",
-    type=click.IntRange(2, 1_000),
+    type=numbers.Count(2, 1_000),
     help="At each setting.  [default: 10; 2 to 4 if --quick]",
 )
 @click.option(
@@ -54,19 +44,18 @@ def _no_nan(context: click.Context, option: click.Parameter, given: Any) -> Any:
 )
 @click.option(
     "--absent",
-    type=click.IntRange(0, limits.MAX_CANDIDATES),
+    type=numbers.Count(0, limits.MAX_CANDIDATES),
     help="Add this many candidates that nobody holds.  [default: a tenth of the values]",
 )
 @click.option(
     "--permanent-factor",
-    type=click.FloatRange(1.01, 100),
+    type=numbers.Number(1.01, 100),
     default=2.0,
-    callback=_no_nan,
     help="epsilon_permanent over epsilon, where reports are memoized.",
 )
 @click.option(
     "--reports",
-    type=click.IntRange(2, limits.MAX_CAP),
+    type=numbers.Count(2, limits.MAX_CAP),
     default=365,
     help="Give the epsilon spent after this many reports of one value.",
 )
@@ -101,7 +90,7 @@ def command(
     if histogram is None:
         crowd = Crowd.built_in(population or "zipf", absent, kind)
     elif population:
-        raise click.UsageError("Give either HISTOGRAM.csv or --population, not both.")
+        raise click.UsageError("give either HISTOGRAM.csv or --population, not both")
     else:
         read = read_population(histogram)
         console.note_empties(histogram, read.empty_rows, cells=0)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from hubbub_cli import console, options
+from hubbub_cli import console, numbers, options
 from hubbub_client import Registry
 from hubbub_client.wire import DAY
 
@@ -14,17 +14,17 @@ from hubbub_client.wire import DAY
 @options.out_folder
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option(
-    "--port", type=click.IntRange(0, 65_535), default=8737, help="0 picks one that is free."
+    "--port", type=numbers.Count(0, 65_535), default=8737, help="0 picks one that is free."
 )
 @click.option(
     "--batch-seconds",
-    type=click.IntRange(1, 7 * DAY),
+    type=numbers.Count(1, 7 * DAY),
     default=DAY,
     help="The longest that a report waits to be written. Shorter batches hide less.",
 )
 @click.option(
     "--max-gigabytes",
-    type=click.FloatRange(min=0, min_open=True),
+    type=numbers.Number(0.001),
     default=50,
     help="Uploads are put off while the folder holds more than this.",
 )

@@ -3,7 +3,7 @@ from collections.abc import Callable
 
 import click
 
-from hubbub_cli import console, options, promises
+from hubbub_cli import console, numbers, options, promises
 from hubbub_cli.wording import counted
 from hubbub_client import Metric, Registry
 from hubbub_client.epsilon import rounded_up
@@ -16,16 +16,18 @@ Figures = dict[str, float | None]
 @options.registry
 @click.option(
     "--reports",
-    type=click.IntRange(1, 10**9),
+    type=numbers.Count(1, 10**9),
     default=1,
     help="Also give the epsilon of this many reports of one value.",
 )
 @click.option(
     "--clients",
-    type=click.IntRange(1, MAX_CLIENTS),
+    type=numbers.Count(1, MAX_CLIENTS),
     help="With --delta, also give the epsilon once this many clients' reports are shuffled.",
 )
-@click.option("--delta", type=float, help="The chance that the shuffled epsilon may fail, as 1e-9.")
+@click.option(
+    "--delta", type=numbers.share, help="The chance that the shuffled epsilon may fail, as 1e-9."
+)
 @options.as_json
 def command(
     registry: Registry, reports: int, clients: int | None, delta: float | None, as_json: bool

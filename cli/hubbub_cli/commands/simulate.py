@@ -3,7 +3,8 @@ from pathlib import Path
 
 import click
 
-from hubbub_cli import console, options
+from hubbub_cli import console, numbers, options
+from hubbub_cli.wording import counted
 from hubbub_client import HubbubError, Registry
 from hubbub_client.limits import MAX_CLIENTS
 from hubbub_client.periods import first_day
@@ -14,7 +15,7 @@ from hubbub_client.periods import first_day
 @options.registry
 @options.metric
 @click.option(
-    "--clients", type=click.IntRange(1, MAX_CLIENTS), required=True, help="How many to make up."
+    "--clients", type=numbers.Count(1, MAX_CLIENTS), required=True, help="How many to make up."
 )
 @options.out_folder
 @options.seed
@@ -66,5 +67,5 @@ def command(
             batches = simulation.sample_reports(scheme, population.values, drawn, rng)
             with console.progress("Simulating", clients) as advance:
                 simulation.write_sampled_reports(draft / name, metric, period, batches, advance)
-    click.echo(console.printable(f"Wrote {out / name} for {clients:,} clients"))
+    click.echo(console.printable(f"Wrote {out / name} for {counted(clients, 'client')}"))
     click.echo(console.printable(f"Wrote {out / 'truth.csv'}"))

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from hubbub_cli import console, options
-from hubbub_cli.commands.plan.describing import Count, as_share, entry_keys, flag
+from hubbub_cli import console, numbers, options
+from hubbub_cli.commands.plan.describing import entry_keys, flag
 from hubbub_cli.wording import percent
 from hubbub_client import Metric, Registry, limits
 from hubbub_client.kinds import KINDS, MAX_LENGTH
@@ -20,12 +20,13 @@ Examples:
 
 
 @click.command("plan", epilog=_EXAMPLES)
-@click.option("--clients", type=Count(1, limits.MAX_CLIENTS), help="How many report in a period.")
-@click.option("--epsilon", type=float, help="What one report may disclose.")
+@click.option(
+    "--clients", type=numbers.Count(1, limits.MAX_CLIENTS), help="How many report in a period."
+)
+@click.option("--epsilon", type=numbers.EPSILON, help="What one report may disclose.")
 @click.option(
     "--share",
-    type=as_share,
-    metavar="SHARE",
+    type=numbers.share,
     help="The smallest share to detect, as 0.005 or 0.5%.",
 )
 @click.option(
@@ -35,7 +36,7 @@ Examples:
 )
 @click.option(
     "--candidates",
-    type=Count(1, limits.MAX_CANDIDATES),
+    type=numbers.Count(1, limits.MAX_CANDIDATES),
     help="string, discover: how many strings are in use.  [default: the list's, or 1,000]",
 )
 @click.option("--categories", metavar="A,B,...", help="category: their names, or how many.")
@@ -48,17 +49,33 @@ Examples:
     help="joint: a field and its categories, or how many. Give two or more.",
 )
 @click.option("--alphabet", help="discover: every character that the strings may hold.")
-@click.option("--max-length", type=int, help="discover: the length that strings are cut to.")
+@click.option(
+    "--max-length",
+    type=numbers.Count(1, MAX_LENGTH),
+    help="discover: the length that strings are cut to.",
+)
 @click.option(
     "--length",
-    type=click.IntRange(min=1),
+    type=numbers.Count(1),
     default=MAX_LENGTH,
     show_default="the longest",
     help="discover: the length to plan for.",
 )
-@click.option("--epsilon-permanent", type=float, help="For a setting: what one value may disclose.")
-@click.option("--max-values", type=int, help="For a setting: the values that a client may report.")
-@click.option("--max-reports", type=int, help="For an event: the reports that a client may send.")
+@click.option(
+    "--epsilon-permanent",
+    type=numbers.Number(0, limits.MAX_EPSILON_PERMANENT),
+    help="For a setting: what one value may disclose.",
+)
+@click.option(
+    "--max-values",
+    type=numbers.Count(1, limits.MAX_CAP),
+    help="For a setting: the values that a client may report.",
+)
+@click.option(
+    "--max-reports",
+    type=numbers.Count(1, limits.MAX_CAP),
+    help="For an event: the reports that a client may send.",
+)
 @click.option(
     "--registry", "path", type=options.INPUT_FILE, help="Plan this file's metrics, not a new one."
 )
@@ -86,6 +103,8 @@ def command(
     from hubbub_aggregator.planning import USUAL_CANDIDATES, Sketch
     from hubbub_cli.commands.plan.answers import Answer
 
+    if share == 0:
+        raise click.UsageError("--share must be above 0")
     given = {key: value for key, value in described.items() if value not in (None, ())}
     if path is None:
         if [clients, epsilon, share].count(None) > 1:
@@ -124,7 +143,10 @@ def command(
 
 
 def _listed(metric: Metric) -> int | None:
-    if metric.candidates is None or not metric.candidates.exists():
+    if metric.candidates is None:
+        return None
+    if not metric.candidates.exists():
+        console.note(f"{metric.candidates}: no such file; --candidates says how long it will be")
         return None
     from hubbub_pipelines.tables import read_candidates
 
@@ -132,7 +154,7 @@ def _listed(metric: Metric) -> int | None:
 
 
 def _print_table(metrics: dict[str, dict[str, Any]], share: float | None) -> None:
-    header = ["Metric", "Kind", "ε", "Clients", "Standard error", "Smallest share"]
+    header = ["Metric", "Kind", "Epsilon", "Clients", "Standard error", "Smallest share"]
     rows = [
         [
             name,

@@ -16,24 +16,6 @@ _OWN = {
 }
 
 
-def as_share(text: str) -> float:
-    text = text.strip()
-    share = _number(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    if not 0 < share <= 1:
-        raise click.BadParameter(f"{text!r} is not a share above 0 and up to 1, as 0.005 or 0.5%")
-    return share
-
-
-class Count(click.IntRange):
-    """A whole number that may also be typed as 1,000,000 or 1e6."""
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        first, *groups = str(value).split(",")
-        number = _number(first + "".join(groups))
-        is_whole = number.is_integer() and all(len(group) == 3 for group in groups)
-        return super().convert(int(number) if is_whole else value, param, ctx)
-
-
 def entry_keys(name: str, kind: str | None, given: dict[str, Any]) -> dict[str, object]:
     """A registry entry without its epsilon. The registry checks the values."""
     kind = kind or next((kind for kind, own in _OWN.items() if own[0] in given), "string")

@@ -6,24 +6,26 @@ from typing import Any
 
 import click
 
-from hubbub_cli import console, options
+from hubbub_cli import console, numbers, options
 from hubbub_cli.commands.survey import shared
 
 
 @click.command("estimate", epilog=shared.DESIGNS_HELP)
 @click.argument("answers", type=options.INPUT_FILE, required=False, metavar="[ANSWERS.csv]")
 @click.option("--column", metavar="COLUMN", help="The file's column of answers.")
-@click.option("--yes", type=int, help="How many said yes, in place of a file.")
-@click.option("--total", type=int, help="How many answered.")
+@click.option("--yes", type=numbers.Count(0), help="How many said yes, in place of a file.")
+@click.option("--total", type=numbers.Count(0), help="How many answered.")
 @shared.design_options
 @shared.file_options
 @click.option("--by", metavar="COLUMN", help="Also estimate each segment, and their differences.")
 @click.option("--direct", metavar="COLUMN", help="Answers to the same question asked outright.")
-@click.option("--direct-yes", type=int, help="How many of another sample said yes outright.")
-@click.option("--direct-total", type=int, help="How many of that sample answered.")
+@click.option(
+    "--direct-yes", type=numbers.Count(0), help="How many of another sample said yes outright."
+)
+@click.option("--direct-total", type=numbers.Count(0), help="How many of that sample answered.")
 @click.option(
     "--ignoring",
-    type=shared.share,
+    type=numbers.share,
     multiple=True,
     default=[0.05, 0.1, 0.2],
     help="Show the effect if this share ignored the coin and said no. May be repeated.",
@@ -72,14 +74,14 @@ def command(
         shared.note_left_out(answers, analysis.left_out, empty_rows)
     elif yes is not None and total is not None and not answers and not column:
         for name in filter(columns.get, columns):
-            raise click.UsageError(f"--{name} names a column, and so needs a file of answers.")
+            raise click.UsageError(f"--{name} names a column, and so needs a file of answers")
         analysis = survey.Analysis(survey.estimate(design, yes=yes, total=total, **settings))
     else:
-        raise click.UsageError("Give either ANSWERS.csv and --column, or --yes and --total.")
+        raise click.UsageError("give either ANSWERS.csv and --column, or --yes and --total")
 
     if direct_yes is not None or direct_total is not None:
         if direct_yes is None or direct_total is None or analysis.direct:
-            raise click.UsageError("Give either --direct, or --direct-yes and --direct-total.")
+            raise click.UsageError("give either --direct, or --direct-yes and --direct-total")
         outright = survey.estimate(survey.DIRECT, yes=direct_yes, total=direct_total, **settings)
         difference = survey.compare(analysis.overall, outright)
         analysis = replace(analysis, direct=survey.Comparison(outright, difference))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from hubbub_cli import console, options
+from hubbub_cli import console, numbers, options
 from hubbub_cli.commands.survey import shared
 from hubbub_cli.wording import counted, percent
 from hubbub_client.epsilon import rounded_up
@@ -18,22 +18,26 @@ if TYPE_CHECKING:
 
 @click.command("plan", epilog=shared.DESIGNS_HELP)
 @shared.design_options
-@click.option("--epsilon", type=float, help="In place of a design: the best one this private.")
 @click.option(
-    "--rate", type=shared.share, help="The true rate that you expect.  [default: the worst]"
+    "--epsilon", type=numbers.EPSILON, help="In place of a design: the best one this private."
 )
-@click.option("--margin", type=shared.share, help="Find the respondents for this margin of error.")
-@click.option("--power", type=shared.share, help="Find the respondents for a test of this power.")
-@click.option("--respondents", type=int, help="Find the margin and power that this many give.")
 @click.option(
-    "--against", type=shared.share, help="The rate that the test should reject.  [default: 0]"
+    "--rate", type=numbers.share, help="The true rate that you expect.  [default: the worst]"
+)
+@click.option("--margin", type=numbers.share, help="Find the respondents for this margin of error.")
+@click.option("--power", type=numbers.share, help="Find the respondents for a test of this power.")
+@click.option(
+    "--respondents", type=numbers.Count(1), help="Find the margin and power that this many give."
+)
+@click.option(
+    "--against", type=numbers.share, help="The rate that the test should reject.  [default: 0]"
 )
 @click.option(
     "--two-groups",
     is_flag=True,
     help="Plan for the difference from a second group, whose rate is --against.",
 )
-@click.option("--alpha", type=shared.share, default=0.05, help="The test's significance level.")
+@click.option("--alpha", type=numbers.share, default=0.05, help="The test's significance level.")
 @click.option("--one-sided", is_flag=True, help="Test in one direction only.")
 @shared.confidence
 @options.as_json
@@ -56,7 +60,7 @@ def command(
     elif (design_name, p_truth, p_yes) == (None, None, None):
         design = survey.design_for_epsilon(epsilon)
     else:
-        raise click.UsageError("Give either --design or --epsilon.")
+        raise click.UsageError("give either --design or --epsilon")
     goal = survey.Goal(**wanted)
     chosen = survey.plan(design, goal)
     rivals = [survey.plan(rival, goal) for rival in survey.equally_private(design)]

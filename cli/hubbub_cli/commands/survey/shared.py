@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from hubbub_cli import console
+from hubbub_cli import console, numbers
 from hubbub_cli.wording import counted, percent
 from hubbub_client import HubbubError
 from hubbub_client.epsilon import rounded_up
@@ -40,16 +40,6 @@ Presets:
 """
 
 
-def share(text: str | float) -> float:
-    """An option's type: 0.25, 1/4 or 25%."""
-    from hubbub_aggregator.survey.designs import probability
-
-    try:
-        return float(probability(text, "it"))
-    except HubbubError as error:
-        raise click.BadParameter(str(error)) from None
-
-
 def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
         for option in reversed(options):
@@ -68,8 +58,8 @@ def _conditions(context: click.Context, option: object, texts: tuple[str, ...]) 
 
 design_options = _together(
     click.option("--design", "design_name", metavar="NAME", help="A design or preset; see below."),
-    click.option("--p-truth", type=share, help="The chance of giving the true answer."),
-    click.option("--p-yes", type=share, help="The chance of a forced or an unrelated yes."),
+    click.option("--p-truth", type=numbers.share, help="The chance of giving the true answer."),
+    click.option("--p-yes", type=numbers.share, help="The chance of a forced or an unrelated yes."),
 )
 file_options = _together(
     click.option("--weight", metavar="COLUMN", help="Sampling weights."),
@@ -88,7 +78,9 @@ file_options = _together(
         help="Use only the rows that have this text in this column. May be repeated.",
     ),
 )
-confidence = click.option("--confidence", type=share, default=0.95, help="Of the intervals.")
+confidence = click.option(
+    "--confidence", type=numbers.share, default=0.95, help="Of the intervals."
+)
 
 
 def chosen_design(name: str | None, p_truth: float | None, p_yes: float | None) -> Design:
@@ -97,18 +89,18 @@ def chosen_design(name: str | None, p_truth: float | None, p_yes: float | None) 
     name = name and name.lower()
     if name in PRESETS:
         if p_truth is not None or p_yes is not None:
-            raise click.UsageError(f"The preset {name} has its own --p-truth and --p-yes.")
+            raise click.UsageError(f"the preset {name} has its own --p-truth and --p-yes")
         return PRESETS[name]
     if name not in KINDS:
-        raise click.UsageError(f"Give --design as one of {', '.join([*KINDS, *PRESETS])}.")
+        raise click.UsageError(f"give --design as one of {', '.join([*KINDS, *PRESETS])}")
     if p_truth is None:
-        raise click.UsageError(f"The {name} design needs --p-truth.")
+        raise click.UsageError(f"the {name} design needs --p-truth")
     if name == "warner":
         if p_yes is not None:
-            raise click.UsageError("The warner design takes no --p-yes.")
+            raise click.UsageError("the warner design takes no --p-yes")
         return Design.warner(p_truth)
     if p_yes is None:
-        raise click.UsageError(f"The {name} design needs --p-yes.")
+        raise click.UsageError(f"the {name} design needs --p-yes")
     return (Design.forced if name == "forced" else Design.unrelated)(p_truth, p_yes)
 
 
