@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from hubbub_cli.rows import COLUMNS, Cells, Row, leading, rows_of
 from hubbub_cli.wording import amount, counted, percent
-from hubbub_client.domains import Boolean, Histogram
+from hubbub_client.domains import Boolean, Histogram, Strings
 from hubbub_client.periods import MOST_DAYS, Period
 
 Manifest = Mapping[str, Any]
@@ -21,6 +21,7 @@ Truth = Mapping[str, Mapping[str, float]]
 
 # A later period with less than this part of the largest's reports has only begun, or is a stray.
 _FULL_PERIOD = 0.1
+_CSV_MARKS = r'^".*"$|^\s|[\s,;]$'
 
 
 class Point(NamedTuple):
@@ -72,6 +73,18 @@ class Finding:
         undetected = self._featured["high"].filter(pc.invert(self._featured["detected"]))
         ceiling: float | None = pc.max(undetected).as_py()
         return ceiling
+
+    @property
+    def list_doubt(self) -> str | None:
+        """A sign that the candidate list was saved as CSV, so that its lines match no client."""
+        if self.kind != Strings.kind:
+            return None
+        missed = self._featured["value"].filter(pc.invert(self._featured["detected"]))
+        if marked := int(np.count_nonzero(pc.match_substring_regex(missed, _CSV_MARKS))):
+            return f"quotes, spaces or separators are around {counted(marked, 'candidate')}"
+        if np.count_nonzero(pc.match_substring_regex(missed, "[,;\t]")) == self.size:
+            return "every candidate seems to have several columns"
+        return None
 
     def rows(self) -> list[Row]:
         """All of the featured period, in the order of the results."""

@@ -1,10 +1,11 @@
 """A job's results in the terminal."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import pyarrow as pa
 
-from hubbub_cli.console import print_table, say
+from hubbub_cli.console import note, print_table, say
 from hubbub_cli.findings import Finding, Manifest, Truth, findings, left_out
 from hubbub_cli.rows import Row, tabulate
 from hubbub_cli.wording import counted, percent, shortened
@@ -16,6 +17,7 @@ MOST_ROWS = 10
 
 _MOST_BUCKETS = 30
 _MOST_METRICS = 12  # beyond which each gets one line
+_MOST_NOTES = 5
 _VALUE_WIDTH = 48
 
 
@@ -31,11 +33,27 @@ def print_results(estimates: pa.Table, manifest: Manifest, truth: Truth | None =
             _print_finding(finding)
     fates = [f"{counted(manifest['reports_counted'], 'report')} counted", *left_out(manifest)]
     say(f"{'; '.join(fates)}.")
+    _note_undecoded(manifest)
+    for finding in found:
+        if doubt := finding.list_doubt:
+            note(
+                f"{finding.name}: {doubt}. A list is not read as CSV: a candidate is found only "
+                "if its whole line is what clients recorded."
+            )
 
 
 def print_rows(rows: Sequence[Row], title: str = "Value") -> None:
     if rows:
         print_table(*tabulate(rows, _VALUE_WIDTH, title))
+
+
+def _note_undecoded(manifest: Manifest) -> None:
+    reports = Counter[tuple[str, str]]()
+    for entry in manifest["not_decoded"]:
+        reports[entry["metric"], entry["reason"]] += entry["reports"]
+    for (metric, reason), number in reports.most_common(_MOST_NOTES):
+        name = shortened(metric, _VALUE_WIDTH)
+        note(f"{name}: {counted(number, 'report')} not decoded: {reason}")
 
 
 def _print_finding(finding: Finding) -> None:

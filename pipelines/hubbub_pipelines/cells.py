@@ -4,6 +4,7 @@ Errors name the row and never quote the cell, which may be someone's true value.
 """
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +15,7 @@ from hubbub_aggregator.spellings import MISSING, NOT_AN_ANSWER, TRUTHS
 from hubbub_client.domains import Boolean, Categories, Domain, Histogram, Joint
 from hubbub_pipelines.tables import ROW, Table
 
-Rows = pa.Table | pa.RecordBatch
+Rows: TypeAlias = pa.Table | pa.RecordBatch
 
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"
 

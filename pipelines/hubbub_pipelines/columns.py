@@ -49,7 +49,8 @@ def check_schema(schema: pa.Schema) -> None:
     """Refuse a table that lacks a column of reports, or has one of a type that cannot hold it."""
     missing = [name for name in COLUMNS if name not in schema.names]
     if missing:
-        raise HubbubError(f"has no column {', '.join(map(repr, missing))}")
+        hint = "" if "bits" in missing else "; if it is partitioned, keep its keys as columns too"
+        raise HubbubError(f"has no column {', '.join(map(repr, missing))}{hint}")
     wanted = {
         "metric": ("text", _is_bytes),
         "scheme": ("text", _is_bytes),

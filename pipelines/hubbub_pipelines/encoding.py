@@ -33,6 +33,7 @@ class Encoding:
     empty_cells: int = 0
     empty_rows: int = 0
     strays: int = 0
+    ignored_counts: bool = False  # the file may be a histogram, given by mistake
 
 
 def encode_file(
@@ -48,7 +49,7 @@ def encode_file(
     """Write a report for each row, as a new client's, to a new file in `folder`."""
     scheme, period = metric.scheme, first_day(metric.scheme.period, day)
     columns = cells.value_columns(scheme.domain, column)
-    table = Table(source, columns)
+    table = Table(source, columns, optional=["count"])
     stem = f"{metric.name}.{period}"
     # Telling a repeat from new people would take a digest of the true values, which leaks them.
     if not more_clients and (earlier := next(folder.glob(f"{stem}.*.parquet"), None)):
@@ -58,6 +59,7 @@ def encode_file(
             "other people, add --more-clients"
         )
     done = Encoding(folder / f"{stem}.{secrets.token_hex(4)}.parquet", period)
+    done.ignored_counts = len(table.columns) > len(columns)
     encoder, step = BulkEncoder(scheme), _BYTES_AT_ONCE // scheme.report_bytes
 
     def parsed() -> Iterator[tuple[Sequence[object], Indexes]]:

@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from os import PathLike, fspath
+from pathlib import Path
 
 import pyarrow as pa
 
 from hubbub_client import HubbubError
 from hubbub_pipelines import storage
 from hubbub_pipelines.counts import Skipped
+from hubbub_pipelines.defaults import COLLECTOR_FOLDER
 from hubbub_pipelines.listing import listed
 from hubbub_pipelines.report_files import BadFileError, ReportFile, Split, inspect, read_split
 
@@ -20,6 +22,7 @@ TASK_ROWS = 2**21
 _OPENING_ROWS = 2**13  # opening a file takes about as long as tallying this many rows
 _REMOTE_REQUESTS = 16
 _RESULTS = "holds results, not reports; `hubbub decode` is what merges counts"
+_SPOOLED = " yet; the collector writes them when it stops, or as often as --batch-seconds says"
 
 
 @dataclass
@@ -68,7 +71,8 @@ def find_inputs(locations: Locations, *, skip_bad_files: bool = False) -> Inputs
     found = {location: storage.find_parquet(location) for location in wanted}
     paths = list(dict.fromkeys(path for paths in found.values() for path in paths))
     if not paths:
-        raise HubbubError(f"{', '.join(wanted)}: no Parquet files of reports are there")
+        hint = _SPOOLED if any(Path(place, COLLECTOR_FOLDER).is_dir() for place in wanted) else ""
+        raise HubbubError(f"{', '.join(wanted)}: no Parquet files of reports are there{hint}")
 
     def attempt(path: str) -> ReportFile | BadFileError | None:
         try:

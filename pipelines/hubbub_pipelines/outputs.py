@@ -108,7 +108,8 @@ def hidden_folder(out: Path) -> Iterator[Path]:
                 in_use.enter_context(_locked(folder))
             yield folder
     except OSError as error:
-        if error.errno in _NO_ROOM and not error.filename:
+        is_full = error.errno in _NO_ROOM and not error.filename
+        if error.errno and (is_full or error.filename == str(folder)):
             raise HubbubError(f"{out}: cannot be written: {os.strerror(error.errno)}") from None
         raise
     finally:

@@ -23,6 +23,7 @@ from hubbub_client.limits import MAX_CANDIDATES, MAX_LINE_LENGTH
 ROW = "(row)"
 
 _SEPARATORS = ",;\t|"
+_WORKBOOKS = (".xlsx", ".xlsm", ".ods", ".numbers")
 _NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN = 100  # lines
 _BLOCK_BYTES = 4 * MAX_LINE_LENGTH
@@ -147,6 +148,10 @@ def read_candidates(path: str | PathLike[str]) -> list[str]:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[pa.NativeFile]:
+    if path.is_fifo():
+        raise HubbubError(f"{path}: is a pipe; save what it holds to a file first")
+    if path.suffix.lower() in _WORKBOOKS:
+        raise HubbubError(f'{path}: is a workbook; save the sheet as "CSV UTF-8"')
     try:
         with pa.input_stream(path) as stream:  # unpacks a name that ends in .gz
             yield stream
@@ -185,7 +190,8 @@ def _find_header(path: Path, columns: Sequence[str]) -> _Header:
         missing = min(missing, absent, key=len)
     if not "".join(lines).strip("\ufeff \t\r\n"):
         raise HubbubError(f"{path}: is empty")
-    listed = " and ".join(map(repr, missing))
+    *others, last = map(repr, missing)
+    listed = f"{', '.join(others)} and {last}" if others else last
     raise HubbubError(f"{path}: no header with a column named {listed} in its first lines")
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from hubbub_cli import console, options
+from hubbub_cli.wording import counted
 from hubbub_client import Registry
 from hubbub_client.domains import Slots
 from hubbub_client.epsilon import rounded_up
@@ -45,10 +46,15 @@ def command(
             values, metric, day, out, column=column, more_clients=more_clients, advance=advance
         )
     console.note_empties(values, done.empty_rows, done.empty_cells)
+    if done.ignored_counts:
+        console.note(
+            f"{values}: its count column is ignored, as each row is one client; "
+            "`hubbub simulate` reads counts"
+        )
     if done.strays:
         strays = "not among the categories, reported as (other)"
         if not isinstance(metric.scheme.domain, Slots):
             strays = "with spaces around them, which are part of the value"
         console.note(f"{values}: values {strays}: {done.strays:,}")
-    click.echo(console.printable(f"Wrote {done.reports:,} reports to {done.path}"))
+    click.echo(console.printable(f"Wrote {counted(done.reports, 'report')} to {done.path}"))
     console.say(f"Period {done.period}, epsilon {rounded_up(metric.epsilon_report)} a report.")

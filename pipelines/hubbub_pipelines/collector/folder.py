@@ -21,6 +21,7 @@ from hubbub_pipelines.atomic import sync
 from hubbub_pipelines.collector.lines import Lines
 from hubbub_pipelines.collector.spool import Batch, Spool
 from hubbub_pipelines.collector.tokens import Tokens, locked_tokens
+from hubbub_pipelines.defaults import COLLECTOR_FOLDER
 from hubbub_pipelines.reports import write_reports
 
 SPARE_BYTES = 2**27  # left free on the disk, so that the spool can always be written out
@@ -29,7 +30,7 @@ SPARE_BYTES = 2**27  # left free on the disk, so that the spool can always be wr
 class Folder:
     def __init__(self, path: Path, batch_seconds: int) -> None:
         self.path = path
-        self._private = path / ".collector"
+        self._private = path / COLLECTOR_FOLDER
         self._staged = self._private / "staged"
         self.spool = Spool(self._private / "spool.sqlite3", batch_seconds)
         path.mkdir(parents=True, exist_ok=True)
