@@ -192,7 +192,9 @@ def _find_header(path: Path, columns: Sequence[str]) -> _Header:
         raise HubbubError(f"{path}: is empty")
     *others, last = map(repr, missing)
     listed = f"{', '.join(others)} and {last}" if others else last
-    raise HubbubError(f"{path}: no header with a column named {listed} in its first lines")
+    raise HubbubError(
+        f"{path}: no header with a column named {listed} in its first {_HEADER_WITHIN} lines"
+    )
 
 
 def _parsed(
