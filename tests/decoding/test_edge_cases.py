@@ -253,3 +253,11 @@ def test_one_heavy_value_over_a_flat_crowd_at_a_high_epsilon(cohorts, clients):
         run = trial(scheme, weights, clients, names(2000, f"{seed}-"), seed)
         assert run.is_near(0)
         assert could_be_at_most(0.05, run.truth[run.estimates.detected] == 0)
+
+
+def test_one_cell_a_candidate_is_enough_for_a_whole_list():
+    weights = zipf(100)
+    found = trial(strings(fresh(3), bits=1024, cohorts=1), weights, 10**6, list(weights))
+    alone = np.flatnonzero(~np.isnan(found.estimates.unbiased))[:10]
+    assert found.estimates.detected[alone].all()
+    assert all(map(found.is_near, alone))

@@ -49,7 +49,9 @@ def solve(cells: Cells, matrix: Matrix) -> Solution:
 
         reading, variance = messages.to_candidates(verdict, step)
         null_variance = _null_variance(cells, matrix, variance, share, verdict.inflation)
-        evidence = Evidence(reading, null_variance, slope, _skewness(verdict, matrix))
+        # Among few cells, listed values that are not yet fitted would pass for skewed noise.
+        skewness = _skewness(verdict, matrix) if turn > 2 or cells_each > _FEW_CELLS else 0
+        evidence = Evidence(reading, null_variance, slope, skewness)
         posterior = shrinker.shrink(evidence, ceiling.expect, steps=2 if turn > 1 else 10)
 
         variance = evidence.variance(posterior.mean)
