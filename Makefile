@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/hubbub demo
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist loadfile
 
 lint: .venv/installed-test
 	$(BIN)/ruff check .
@@ -16,7 +16,7 @@ lint: .venv/installed-test
 	$(BIN)/lint-imports
 
 speed: .venv/installed-peers
-	for script in $(filter-out %/measure.py,$(wildcard benchmarks/speed/*.py)); do \
+	for script in $(filter-out %/measure.py %/made_up_reports.py,$(wildcard benchmarks/speed/*.py)); do \
 		echo "== $$script" && $(BIN)/python $$script || exit; \
 	done
 
