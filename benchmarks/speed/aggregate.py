@@ -57,15 +57,16 @@ def make_files(folder):
     metrics = list(made_up.write_registry(folder, [made_up.strings()] * 10).values())
     for name in ("own", "mixed", "few", "some"):
         (folder / name).mkdir()
-    for name, rows in {"own": 15 * MILLION, "some": MILLION, "few": 100_000}.items():
+    for name, rows in {"own": 15 * MILLION, "some": MILLION, "few": 50_000}.items():
         made_up.write_own(folder / name / "reports.parquet", made_up.tables(metrics[0], rows))
     days = made_up.rng.integers(3, size=5 * MILLION)
     made_up.write_mixed(folder / "mixed" / "reports.parquet", metrics, days)
-    for name, times in [("own", 10), ("mixed", 3), ("mixed", 20), ("some", 6), ("few", 6)]:
-        made_up.repeat_files(folder / name, folder / f"{name}-{times}", times)
+    for name, sizes in {"own": [10], "mixed": [3, 20], "some": [4, 16], "few": [4, 16]}.items():
+        for times in sizes:
+            made_up.repeat_files(folder / name, folder / f"{name}-{times}", times)
 
 
-def compare(run, small, large, repeats=2):
+def compare(run, small, large, repeats=3):
     """Nanoseconds for each added report, and the quickest run at each size."""
     first, second = (min(run(reports) for _ in range(repeats)) for reports in (small, large))
     return 1e9 * (second.seconds - first.seconds) / (rows_in(large) - rows_in(small)), first, second
@@ -101,7 +102,8 @@ def main(folder):
         ("row-wise Beam", ROW_WISE_BEAM, "few", 200),
         ("DuckDB SQL", DUCKDB, "some", 10),
     ]:
-        theirs = script_nanoseconds(script, folder / name, folder / f"{name}-6")
+        # Several files at both sizes, or DuckDB would have one core for the first and two after.
+        theirs = script_nanoseconds(script, folder / f"{name}-4", folder / f"{name}-16")
         show(f"Faster than {rival} ({theirs:.0f} ns)", theirs / ours, "×", at_least=at_least)
     transforms = script_nanoseconds(TRANSFORMS, folder / "own", folder / "own-10")
     show("ReadReports | TallyReports, one core", transforms, "ns")

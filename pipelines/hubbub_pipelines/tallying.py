@@ -12,9 +12,11 @@ from hubbub_aggregator.grouping import run_starts
 from hubbub_client import HubbubError, Registry
 from hubbub_pipelines import columns, rejections
 from hubbub_pipelines.columns import COLUMNS, Names
+from hubbub_pipelines.cores import CORES
 from hubbub_pipelines.sums import Series, Sums, Tallies
 
-_BATCH_ROWS = 2**18
+# Threads wait less for the GIL on larger batches, but each thread holds one in memory.
+_BATCH_ROWS = 2**19 if CORES <= 2 else 2**18
 _BATCH_BYTES = 2**24  # of bits
 
 Reports: TypeAlias = pa.Table | pa.RecordBatch
