@@ -1,10 +1,10 @@
 """Turns one client's true value into one noisy report."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from hashlib import shake_128
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hubbub_client.domains import Slots
 from hubbub_client.errors import HubbubError
@@ -15,6 +15,7 @@ from hubbub_client.sampling import BitStage, Source, redrawn, uniform
 SECRET_BYTES = 32
 _REMEMBERED = 64
 _NOT_TEXT = b"\xff" * 8
+_new_tuple = tuple.__new__
 
 Encoded = int | bytes | None
 """What a value is encoded as: a slot, the bytes to hash, or None for the empty filter."""
@@ -42,9 +43,13 @@ class Encoder:
         self.metric = metric
         scheme, domain, noise = metric.scheme, metric.scheme.domain, metric.scheme.noise
         self._scheme, self._memoized, self._size = scheme, scheme.memoized, scheme.report_bytes
-        self._encoded: Callable[[object, int], Encoded] = (
-            (lambda value, cohort: domain.slot(value)) if isinstance(domain, Slots) else domain.text
-        )
+        self._encoded: Callable[[object, int], Encoded]
+        self._ones: Callable[[Any, int], Sequence[int]]  # the bits that an encoded value sets
+        if isinstance(domain, Slots):
+            self._encoded = lambda value, cohort: domain.slot(value)
+            self._ones = lambda slot, cohort: (slot,) if slot < scheme.bits else ()
+        else:
+            self._encoded, self._ones = domain.text, scheme.positions
         name, fingerprint = metric.name.encode(), scheme.fingerprint.encode()
         self._noise_key = _framed(secret, b"noise", name, fingerprint)
         self._mark_key = _framed(secret, b"mark", name, fingerprint)
@@ -67,7 +72,7 @@ class Encoder:
         else:
             row = self._first.on_positions(self._ones(encoded, cohort), os.urandom)
         # The same as Report(...), which would add a tenth to this method's time.
-        return tuple.__new__(Report, (cohort, row.to_bytes(self._size, "little")))
+        return _new_tuple(Report, (cohort, row.to_bytes(self._size, "little")))
 
     def mark(self, value: object) -> bytes | None:
         """A keyed digest, equal for values that encode alike. None if encoded as unrecorded."""
@@ -75,11 +80,6 @@ class Encoder:
         if encoded == self._encoded(None, self._cohort):
             return None
         return _prf(self._mark_key, encoded)(16)
-
-    def _ones(self, encoded: Encoded, cohort: int) -> list[int]:
-        if isinstance(encoded, bytes):
-            return self._scheme.positions(encoded, cohort)
-        return [encoded] if encoded is not None and encoded < self._scheme.bits else []
 
     def _permanent(self, encoded: Encoded) -> int:
         """The row, or for k-ary response the slot, that this client always starts from."""

@@ -49,8 +49,10 @@ class Scheme:
         permanent, instantaneous = self.noise.channels
         return permanent.then(instantaneous)
 
-    def positions(self, text: bytes, cohort: int) -> list[int]:
+    def positions(self, text: bytes | None, cohort: int) -> list[int]:
         """The bits that `text` sets in a cohort's Bloom filter. They may repeat."""
+        if text is None:
+            return []
         low, high = bloom.digest(text)
         if self.hashes == 1:  # the default, where a loop would take as long as the hashing
             return [bloom.position(low, high, cohort, self.bits)]

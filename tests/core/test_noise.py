@@ -5,6 +5,7 @@ Each test compares counts with exact binomial bounds that leave 1e-9 in all for 
 
 import math
 import os
+from collections import Counter
 from fractions import Fraction
 
 import numpy as np
@@ -170,6 +171,15 @@ def test_all_32_bits_of_a_threshold_count(threshold, offset, is_set):
     assert stage.on_positions([0] * is_set, stream.ljust) == (offset < 0)
     runs = iter([number.ljust, number[1:].rjust])
     assert stage.on_row(is_set, lambda size: next(runs)(size)) == (offset < 0)
+
+
+@pytest.mark.parametrize("quarters", range(4))
+def test_each_coin_of_whole_quarters_takes_two_bits_of_its_own(quarters):
+    stage = BitStage(Thresholds(quarters * CERTAIN // 4, CERTAIN), 4)
+    rows = Counter(stage.on_row(0, bytes([byte]).ljust) for byte in range(256))
+    for row in range(16):
+        ones = row.bit_count()
+        assert rows[row] == quarters**ones * (4 - quarters) ** (4 - ones)
 
 
 def test_more_ties_than_spare_bytes_each_get_bytes_of_their_own():

@@ -22,7 +22,7 @@ def observed(metric, value):
     if isinstance(scheme.domain, Slots):
         seen["slot"] = encoded
     else:
-        seen["positions"] = [] if encoded is None else scheme.positions(encoded, cohort)
+        seen["positions"] = scheme.positions(encoded, cohort)
     if scheme.memoized:
         seen["permanent"] = hex(encoder._permanent(encoded))
         seen["mark"] = (encoder.mark(value) or b"").hex()
