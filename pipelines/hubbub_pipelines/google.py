@@ -22,9 +22,8 @@ from hubbub_client import Channel, HubbubError, limits
 from hubbub_pipelines import cells
 from hubbub_pipelines.columns import byte_rows
 from hubbub_pipelines.progress import Advance
-from hubbub_pipelines.tables import ROW, Table, read_lines
+from hubbub_pipelines.tables import ROW, SEPARATORS, Table, read_candidates, read_lines
 
-_SEPARATORS = ",;\t|"
 _CELLS_AT_ONCE = 2**16
 
 
@@ -131,9 +130,7 @@ def read_map(path: Path, parameters: Parameters, advance: Advance) -> tuple[list
 
 def read_strings(path: Path) -> list[str]:
     """The distinct lines of a candidate list, exactly as they are."""
-    if not (strings := list(dict.fromkeys(read_lines(path)))):
-        raise HubbubError(f"{path}: lists no candidates; put one on each line")
-    return strings
+    return read_candidates(path, spelled=str)
 
 
 def hash_strings(strings: Sequence[str], parameters: Parameters, advance: Advance) -> Design:
@@ -188,12 +185,12 @@ def _numbers(
 
     The cells are floats, because R writes 100000 as 1e+05.
     """
-    padding = f"{_SEPARATORS} "
+    padding = f"{SEPARATORS} "
     lines = [line for line in (line.rstrip(padding) for line in lines) if line]
     if not lines:
         raise HubbubError(f"{path}: is empty")
     # Every row ends in a number, so the separator is what comes before that.
-    separator = max(_SEPARATORS, key=lines[0].rfind)
+    separator = max(SEPARATORS, key=lines[0].rfind)
 
     def first_cell(cell: str) -> float:
         if names is None:

@@ -4,7 +4,7 @@ import csv
 import io
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 from os import PathLike
@@ -22,7 +22,7 @@ from hubbub_client.limits import MAX_CANDIDATES, MAX_LINE_LENGTH
 
 ROW = "(row)"
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _WORKBOOKS = (".xlsx", ".xlsm", ".ods", ".numbers")
 _NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN = 100  # lines
@@ -138,9 +138,11 @@ def read_lines(path: str | PathLike[str]) -> list[str]:
     return lines
 
 
-def read_candidates(path: str | PathLike[str]) -> list[str]:
-    """The distinct lines of a candidate list, in NFC as the client hashes them."""
-    candidates = list(dict.fromkeys(map(normalized, read_lines(path))))
+def read_candidates(
+    path: str | PathLike[str], spelled: Callable[[str], str] = normalized
+) -> list[str]:
+    """The distinct lines of a candidate list, by default in NFC as the client hashes them."""
+    candidates = list(dict.fromkeys(map(spelled, read_lines(path))))
     if not candidates:
         raise HubbubError(f"{path}: lists no candidates; put one on each line")
     return candidates
@@ -172,7 +174,7 @@ def _find_header(path: Path, columns: Sequence[str]) -> _Header:
     lines = list(itertools.islice(head, 2 * _HEADER_WITHIN))
     wanted = [folded(column) for column in columns]
     missing = list(columns)
-    for start, separator in itertools.product(range(len(lines[:_HEADER_WITHIN])), _SEPARATORS):
+    for start, separator in itertools.product(range(len(lines[:_HEADER_WITHIN])), SEPARATORS):
         unmarked = (line.removeprefix("\ufeff") for line in lines[start:])
         reader = csv.reader(unmarked, delimiter=separator, skipinitialspace=True)
         try:
