@@ -121,8 +121,9 @@ class Client:
         A memoized metric needs a value in every period: its gaps bias the estimates, and can tell
         whoever links the reports whether the value is `false` or `(other)`. None ends the repeats.
         """
+        value = snapshot(value)
         self.record(metric, value)
-        self._settings[metric] = snapshot(value)
+        self._settings[metric] = value
 
     def flush(self, *, seal: bool = False, timeout: float = 30) -> bool:
         """Upload the closed periods now. Returns whether all were dealt with in `timeout` seconds.
@@ -187,10 +188,8 @@ class Client:
                     state.opted_out = False
                 if not state.opted_out:
                     state.mark(self._registry, today)
-                for name, value in self._settings.copy().items():
-                    if value is not None:
-                        self._hold(self._registry[name], today, value)
                 saved = self._answer(state)
+                self._repeat_settings(state, today)
                 state.seal(today, current=seal)
                 queued = not state.outbox.is_empty()
             self._forget(saved)
@@ -218,6 +217,11 @@ class Client:
             for name, (day, value) in unsaved.items():
                 state.account(name).answer(self._registry[name], day, value, state.secret)
         return unsaved
+
+    def _repeat_settings(self, state: State, day: date) -> None:
+        for name, value in self._settings.copy().items():
+            if value is not None and not state.opted_out:
+                state.account(name).answer(self._registry[name], day, value, state.secret)
 
     def _forget(self, saved: Unsaved) -> None:
         for name, entry in saved.items():

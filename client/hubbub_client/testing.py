@@ -20,19 +20,19 @@ class FakeClient(Client):
     def __init__(self, registry: Registry, *, enabled: bool = True) -> None:
         self._registry = registry
         self.recorded: dict[str, object] = {}
+        self._settings = {}
         self.enabled = enabled
 
     def _consent(self, enabled: bool) -> None:
         if not enabled:
             self.recorded.clear()
+        for metric, value in self._settings.items():
+            self.record(metric, value)
 
     def record(self, metric: str, value: object) -> None:
         check_type(self._registry[metric], value)
         if self.enabled and value is not None:
             self.recorded.setdefault(metric, snapshot(value))
-
-    def set(self, metric: str, value: object) -> None:
-        self.record(metric, value)
 
     def flush(self, *, seal: bool = False, timeout: float = 30) -> bool:
         return self.enabled

@@ -103,6 +103,17 @@ def test_a_busy_file_is_logged_alike_whatever_was_recorded(device, impatient, ca
     assert caplog.messages == [f"{device.file}: is locked"]
 
 
+def test_a_setting_that_waited_overnight_is_reported_for_both_days(device, impatient):
+    with device.open() as client:
+        with closing(sqlite3.connect(device.file, timeout=60)) as other:
+            other.execute("BEGIN EXCLUSIVE")
+            client.set("home", "a")
+        device.wait(days=1)
+        client.flush()
+    device.wait(days=1)
+    assert device.bits() == device.encoded("home", "a", "a")
+
+
 def test_a_state_dir_that_is_a_file_raises_nothing(device):
     device.folder.write_text("")
     with device.open() as client:

@@ -51,6 +51,14 @@ def test_a_setting_waits_in_memory_for_consent(device):
     assert device.bits() == device.encoded("home", "a")
 
 
+def test_the_fake_client_also_keeps_a_setting_until_consent(device):
+    fake = FakeClient(device.registry, enabled=False)
+    fake.set("home", "a")
+    assert fake.recorded == {}
+    fake.enabled = True
+    assert fake.recorded == {"home": "a"}
+
+
 def test_record_commits_at_once_and_never_uploads(device):
     client = device.open()
     device.wait(days=1)
