@@ -154,6 +154,13 @@ def test_a_filter_is_widened_only_when_collisions_matter():
     assert bits(10**5, 10**10) > 128
 
 
+def test_a_filter_with_many_cohorts_is_widened_no_further_than_a_registry_allows():
+    alphabet = "".join(map(chr, range(0x4E00, 0x4F00)))
+    keys = {"kind": "discover", "alphabet": alphabet, "max_length": 256, **ONCE}
+    scheme = Sketch("m", keys, candidates=10**6).metric(6, 10**11).scheme
+    assert scheme.bits * scheme.cohorts == 2**22
+
+
 @given(st.lists(st.text("a\"\\'\n\x1b\x7f #=é𝄞\u2028"), min_size=1, max_size=4, unique=True))
 def test_an_entry_keeps_any_text_as_it_is(names):
     keys = {"kind": "joint", "fields": {names[0]: names, "other": ["x"]}, **ONCE}

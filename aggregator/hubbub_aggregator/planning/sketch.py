@@ -44,10 +44,10 @@ class Sketch:
         if not isinstance(scheme.domain, Texts):
             return self._text(keys)
         # More bits, unlike more cohorts, cut every kind of collision and cost no decoding time.
-        bits = scheme.bits
+        bits, widest = scheme.bits, min(_WIDEST, limits.MAX_CELLS // scheme.cohorts)
         while True:
             text = self._text({"bits": bits, "cohorts": scheme.cohorts} | keys)
-            is_fixed = "bits" in keys or 2 * bits > _WIDEST
+            is_fixed = "bits" in keys or 2 * bits > widest
             if is_fixed or self._forecast(text, clients).crowding <= _MOST_CROWDING:
                 return text
             bits *= 2
