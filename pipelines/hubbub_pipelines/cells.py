@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hubbub_aggregator.spellings import MISSING, NOT_AN_ANSWER, TRUTHS
 from hubbub_client.domains import Boolean, Categories, Domain, Histogram, Joint
+from hubbub_client.prefixes import Prefixes
 from hubbub_pipelines.tables import ROW, Table
 
 Rows: TypeAlias = pa.Table | pa.RecordBatch
@@ -84,13 +85,24 @@ def values(
 
 
 def count_strays(domain: Domain, values: Sequence[object], picks: NDArray[np.intp]) -> int:
-    """The rows that look mistyped: not among the categories, or text with spaces around it."""
+    """The rows that look mistyped: outside the categories or alphabet, or with spaces around."""
     if isinstance(domain, Categories | Joint):
         other = domain.slot(None)
         stray = [domain.slot(value) == other and _is_filled(value) for value in values]
+    elif isinstance(domain, Prefixes):
+        stray = [_is_filled(value) and not domain.spell(value) for value in values]
     else:
         stray = [isinstance(value, str) and value != value.strip() for value in values]
     return int(np.array(stray)[picks].sum()) if any(stray) else 0
+
+
+def describe_strays(domain: Domain) -> str:
+    """What is odd about the rows that `count_strays` counts, and what becomes of them."""
+    if isinstance(domain, Categories | Joint):
+        return "not among the categories, reported as (other)"
+    if isinstance(domain, Prefixes):
+        return "with a character outside the alphabet, reported as unrecorded"
+    return "with spaces around them, which are part of the value"
 
 
 def _is_filled(value: object) -> bool:

@@ -1,5 +1,6 @@
 """Reading a `value,count` file, from which simulations draw their clients."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from typing import NamedTuple
@@ -10,17 +11,19 @@ from numpy.typing import NDArray
 
 from hubbub_client import HubbubError
 from hubbub_client.domains import Domain, Slots, Strings, normalized
+from hubbub_client.prefixes import Prefixes
 from hubbub_pipelines import cells
-from hubbub_pipelines.tables import Table
+from hubbub_pipelines.tables import ROW, Table
 
 # Not 1.000, which is a thousand in much of the world.
 _WHOLE_NUMBER = r"^\s*(\d{1,18}(\.00?)?|\d(\.\d+)?[eE]\+?0?1?\d)\s*$"
+_TOTAL = re.compile(r"\b(totals?|sum)\b", re.IGNORECASE)
 
 
 class Population(NamedTuple):
     """Distinct values for the encoder, their names in the results, and how common each is.
 
-    Values that share a slot are one. Unrecorded text is None, and its name is empty.
+    Values that encode alike are one. Unrecorded text is None, and its name is empty.
     """
 
     values: Sequence[object]
@@ -28,6 +31,7 @@ class Population(NamedTuple):
     counts: NDArray[np.float64]
     empty_rows: int = 0
     empty_values: int = 0
+    strays: int = 0
 
 
 def read_population(path: str | PathLike[str], domain: Domain = Strings()) -> Population:  # noqa: B008
@@ -38,8 +42,10 @@ def read_population(path: str | PathLike[str], domain: Domain = Strings()) -> Po
         raise HubbubError(f"{path}: has no rows under its header")
     whole = pc.match_substring_regex(rows["count"], _WHOLE_NUMBER).fill_null(False)
     cells.require(table, rows, whole, "'count' must be a whole number in plain digits, like 12345")
+    amounts = cells.numbers(table, rows, "count")
+    _refuse_total(table, rows, columns, amounts)
     values, picks = cells.values(table, rows, domain, columns)
-    counts = np.bincount(picks, cells.numbers(table, rows, "count"), len(values))
+    counts = np.bincount(picks, amounts, len(values))
     if not counts.any():
         raise HubbubError(f"{path}: every count is 0")
 
@@ -55,10 +61,23 @@ def read_population(path: str | PathLike[str], domain: Domain = Strings()) -> Po
         np.array(list(totals.values())),
         table.empty_rows,
         cells.count_empty(rows, columns),
+        cells.count_strays(domain, values, picks),
     )
+
+
+def _refuse_total(
+    table: Table, rows: cells.Rows, columns: Sequence[str], amounts: NDArray[np.float64]
+) -> None:
+    """A spreadsheet's last row of totals would pass for a value that half of the crowd holds."""
+    label = " ".join(rows[column][-1].as_py() or "" for column in columns)
+    if _TOTAL.search(label) and 0 < amounts[-1] == amounts[:-1].sum():
+        cause = "looks like the total of the rows above; delete it, or move it up if it is a value"
+        raise table.error(rows[ROW][-1].as_py(), cause)
 
 
 def _name(domain: Domain, value: object) -> str:
     if isinstance(domain, Slots):
         return domain.slots[domain.slot(value)]
+    if isinstance(domain, Prefixes):
+        return normalized(value)[: domain.max_length] if domain.spell(value) else ""
     return "" if value is None else normalized(value)

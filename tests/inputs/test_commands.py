@@ -9,7 +9,7 @@ import pytest
 from scipy.stats import norm
 
 from hubbub_cli.main import COMMANDS
-from metrics import FRESH, MEMOIZED, STRING, category, registry_text
+from metrics import DISCOVER, FRESH, MEMOIZED, STRING, category, registry_text
 
 FALSE_ALARM = 1e-9
 
@@ -63,16 +63,6 @@ def test_empty_rows_and_cells_are_counted_aloud(hubbub, folder):
     assert "rows skipped: 2" in said
     assert "unrecorded: 1" in said
     assert pq.read_table("out").num_rows == 2
-
-
-@pytest.mark.parametrize(
-    ("kind", "said"),
-    [(category(3), "reported as (other): 1"), (STRING, "which are part of the value: 2")],
-)
-def test_values_that_look_mistyped_are_counted_aloud(hubbub, folder, kind, said):
-    (folder / "r.toml").write_text(registry_text(kind, FRESH))
-    (folder / "values.csv").write_text('value\nc0\nC0\nc1 \nc1 \n""\n')
-    assert said in hubbub(*encode()).stderr
 
 
 @pytest.mark.parametrize(
@@ -162,3 +152,20 @@ def test_a_terminal_without_utf8_gets_escapes(folder):
     command = [sys.executable, "-m", "hubbub_cli", *encode()[:-1], "\u65e5\u672c"]
     printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert rb"\u65e5\u672c" in printed
+
+
+@pytest.mark.parametrize("command", [encode("crowd.csv"), simulate()], ids=["encode", "simulate"])
+@pytest.mark.parametrize(
+    ("kind", "values", "note"),
+    [
+        (category(3), ["c0 ", "C0", "c9"], "not among the categories, reported as (other): 2"),
+        (DISCOVER, ["abc", "Abc", "a c"], "outside the alphabet, reported as unrecorded: 2"),
+        (STRING, ["a", " a", "a "], "spaces around them, which are part of the value: 2"),
+    ],
+    ids=["category", "discover", "string"],
+)
+def test_values_that_look_mistyped_are_counted_aloud(hubbub, folder, command, kind, values, note):
+    (folder / "r.toml").write_text(registry_text(kind, FRESH))
+    lines = "".join(f'"{value}",1\n' for value in [*values, ""])
+    (folder / "crowd.csv").write_text(f"value,count\n{lines}")
+    assert note in hubbub(*command).stderr

@@ -14,7 +14,7 @@ from hubbub_pipelines import cells
 from hubbub_pipelines.populations import read_population
 from hubbub_pipelines.spreadsheet import write_csv
 from hubbub_pipelines.tables import ROW, Table, read_candidates, read_lines
-from metrics import BOOLEAN, FRESH, HISTOGRAM, JOINT, category, metric
+from metrics import BOOLEAN, DISCOVER, FRESH, HISTOGRAM, JOINT, category, metric
 
 
 @pytest.fixture(scope="module")
@@ -113,11 +113,27 @@ def test_a_bad_file_is_named_with_its_cause(saved, content, message):
             "Theme,os,count\ndark,mac,1\nlight, linux,2\n,mac,4\ndark,mac,8\n",
             {"mac | dark": 9, "linux | light": 2, "(other)": 4},
         ),
+        (
+            DISCOVER,
+            "value,count\nabcdefghij,1\nabcdefghijKLM,2\nAbc,4\n,8\n",
+            {"abcdefghij": 3, "": 12},
+        ),
     ],
 )
 def test_cells_become_the_values_of_each_kind(saved, kind, content, expected):
     population = read_population(saved(content), metric(kind, FRESH).scheme.domain)
     assert dict(zip(population.names, population.counts, strict=True)) == expected
+
+
+@pytest.mark.parametrize("label", ["Total", "Grand total:", "SUM"])
+def test_a_row_of_totals_is_not_taken_for_half_of_the_crowd(saved, label):
+    with pytest.raises(HubbubError, match="row 4: looks like the total"):
+        read_population(saved(f"value,count\na,1\nb,2\n{label},3\n"))
+
+
+@pytest.mark.parametrize("last", ["Total,4", "c,3"])
+def test_a_value_that_only_resembles_a_total_is_kept(saved, last):
+    assert len(read_population(saved(f"value,count\na,1\nb,2\n{last}\n")).names) == 3
 
 
 @pytest.mark.parametrize("convert", [cells.numbers, cells.truths])

@@ -6,7 +6,6 @@ import click
 from hubbub_cli import console, options
 from hubbub_cli.wording import counted
 from hubbub_client import Registry
-from hubbub_client.domains import Slots
 from hubbub_client.epsilon import rounded_up
 
 
@@ -38,6 +37,7 @@ def command(
     Each row is one client, and gets secure randomness. Encoding the same people again spends
     epsilon again.
     """
+    from hubbub_pipelines.cells import describe_strays
     from hubbub_pipelines.encoding import encode_file
 
     metric = options.find_metric(registry, metric_name)
@@ -52,9 +52,6 @@ def command(
             "`hubbub simulate` reads counts"
         )
     if done.strays:
-        strays = "not among the categories, reported as (other)"
-        if not isinstance(metric.scheme.domain, Slots):
-            strays = "with spaces around them, which are part of the value"
-        console.note(f"{values}: values {strays}: {done.strays:,}")
+        console.note(f"{values}: values {describe_strays(metric.scheme.domain)}: {done.strays:,}")
     click.echo(console.printable(f"Wrote {counted(done.reports, 'report')} to {done.path}"))
     console.say(f"Period {done.period}, epsilon {rounded_up(metric.epsilon_report)} a report.")

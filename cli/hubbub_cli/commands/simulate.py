@@ -43,6 +43,7 @@ def command(
     import pyarrow as pa
 
     from hubbub_benchmarks import simulation
+    from hubbub_pipelines.cells import describe_strays
     from hubbub_pipelines.counts import write_simulated_counts
     from hubbub_pipelines.outputs import replacing
     from hubbub_pipelines.populations import read_population
@@ -52,6 +53,8 @@ def command(
     scheme, period = metric.scheme, first_day(metric.scheme.period, day)
     population = read_population(histogram, scheme.domain)
     console.note_empties(histogram, population.empty_rows, population.empty_values)
+    if population.strays:
+        console.note(f"{histogram}: values {describe_strays(scheme.domain)}: {population.strays:,}")
     rng = np.random.default_rng(seed)
     drawn = simulation.draw_clients(population.counts, clients, rng)
 
