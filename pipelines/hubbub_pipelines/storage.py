@@ -3,10 +3,10 @@
 import glob
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -14,6 +14,15 @@ from hubbub_client import HubbubError
 
 _URL = re.compile(r"[A-Za-z][-A-Za-z0-9+.]*://")
 _PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+_SERIAL = re.compile(r"[0-9a-f]*[0-9][0-9a-f]*")
+
+
+class _Entry(NamedTuple):
+    """A link has its own `name` and its target's `path`."""
+
+    name: str
+    path: str
+    has_bytes: bool
 
 
 def is_remote(path: str) -> bool:
@@ -30,7 +39,7 @@ def find_parquet(wanted: str) -> list[str]:
     if not matches:
         raise HubbubError(f"{wanted}: no such file or folder")
     visited: set[str] = set()
-    return sorted(path for match in matches for path in _walk(match, visited))
+    return _parquet_among(entry for match in matches for entry in _walk(match, visited))
 
 
 def names_in(folder: str) -> list[str]:
@@ -57,17 +66,17 @@ def _glob(pattern: str) -> list[str]:
     return [match for match in matches if not _hidden_below(_fixed_part(pattern), match)]
 
 
-def _walk(path: str, visited: set[str]) -> Iterator[str]:
+def _walk(path: str, visited: set[str]) -> Iterator[_Entry]:
     real = os.path.realpath(path)
     if not Path(real).is_dir():
-        yield from [real] if _is_parquet(path, has_bytes=Path(real).is_file()) else []
+        yield _Entry(Path(path).name, real, Path(real).is_file())
     elif real not in visited:  # links may loop
         visited.add(real)
         for entry in [it for it in os.scandir(real) if not _is_hidden(it.name)]:
             if entry.is_symlink() or entry.is_dir():
                 yield from _walk(entry.path, visited)
-            elif _is_parquet(entry.path, has_bytes=entry.is_file()):
-                yield entry.path
+            else:
+                yield _Entry(entry.name, entry.path, entry.is_file())
 
 
 def _find_remote(wanted: str) -> list[str]:
@@ -84,11 +93,11 @@ def _find_remote(wanted: str) -> list[str]:
     filled = {
         found.path for match in matches for found in match.metadata_list if found.size_in_bytes
     }
-    return sorted(
-        path
+    folders = {path.rpartition("/")[0] for path in paths}
+    return _parquet_among(
+        _Entry(path.rpartition("/")[2], path, path in filled)
         for path in paths - {wanted}
-        if not _hidden_below(_fixed_part(wanted), path)
-        and _is_parquet(path, has_bytes=path in filled)
+        if not _hidden_below(_fixed_part(wanted), path) and (path in filled or path not in folders)
     )
 
 
@@ -106,14 +115,23 @@ def _is_hidden(name: str) -> bool:
     return name.startswith(".") or (name.startswith("_") and "=" not in name)
 
 
-def _is_parquet(path: str, *, has_bytes: bool) -> bool:
-    if path.lower().endswith(_PARQUET_SUFFIXES):
-        return True
-    return has_bytes and _has_magic(path)
+def _parquet_among(entries: Iterable[_Entry]) -> list[str]:
+    """Hive gives its files no suffix, and leaving them out would lose reports in silence.
+
+    An emptied one has only its name left to show what it was, so one file that starts as Parquet
+    does vouches for all whose names differ from its own only in their numbers.
+    """
+    patterns = {entry: _SERIAL.sub("0", entry.name) for entry in entries}
+    found: set[str] = set()
+    for (name, path, has_bytes), pattern in patterns.items():
+        if pattern not in found and (
+            name.lower().endswith(_PARQUET_SUFFIXES) or (has_bytes and _has_magic(path))
+        ):
+            found.add(pattern)
+    return sorted(entry.path for entry, pattern in patterns.items() if pattern in found)
 
 
 def _has_magic(path: str) -> bool:
-    """Hive gives its files no suffix, and leaving them out would lose reports in silence."""
     try:
         with opened(path) as file:
             return bool(file.read(4) == b"PAR1")

@@ -142,6 +142,18 @@ def test_a_folder_is_read_as_spark_and_hive_leave_it(tmp_path):
     assert cells_of(tally_files(folder)) == EXPECTED
 
 
+@pytest.mark.parametrize("content", [b"", b"PA", bytes(100)], ids=["empty", "cut", "zeroed"])
+def test_a_ruined_file_with_no_suffix_is_not_passed_over(tmp_path, content):
+    write(tmp_path / "day=1" / "000000_0")
+    (tmp_path / "day=1" / "DONE").touch()
+    (tmp_path / "day=2").mkdir()
+    (tmp_path / "day=2" / "000012_0").write_bytes(content)
+    with pytest.raises(HubbubError, match="000012_0"):
+        find_inputs(tmp_path)
+    found = find_inputs(tmp_path, skip_bad_files=True)
+    assert (found.rows, len(found.skipped)) == (1000, 1)
+
+
 def test_a_file_named_twice_or_copied_counts_once(tmp_path):
     path = write(tmp_path / "in" / "a.parquet")
     (tmp_path / "link.parquet").symlink_to(path)
