@@ -229,3 +229,8 @@ assert "apache_beam" not in sys.modules
     commands += ["plan --design die --margin 0.1", "instructions --design die", "explore"]
     subprocess.run([sys.executable, "-c", script, *commands], cwd=tmp_path, check=True)
     assert (tmp_path / "explore.html").exists()
+
+
+def test_a_rate_to_test_against_is_never_ignored(hubbub):
+    goal = ("--respondents", 500, "--against", 0.1)
+    assert "expected rate" in hubbub("survey", "plan", "--design", "die", *goal, fails=True).stderr

@@ -55,7 +55,8 @@ class Goal:
                 "the power must be at least 0.5 and below 1",
             ),
             (
-                self.power is not None and not self.has_test,
+                (self.power is not None and not self.has_test)
+                or (self.against is not None and self.rate is None),
                 "a test needs an expected rate that differs from the one that it is against",
             ),
             (
