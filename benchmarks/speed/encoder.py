@@ -32,7 +32,7 @@ MILLION = 10**6
 
 
 def seconds_a_call(encode, values):
-    return best_seconds(lambda: list(map(encode, values)), repeats=9) / len(values)
+    return best_seconds(lambda: list(map(encode, values))) / len(values)
 
 
 def peer_seconds():
@@ -49,9 +49,11 @@ def single():
             "new": ([f"site-{number}.example.org" for number in range(CALLS)], 2),
         }
         for case, (values, floor) in cases.items():
-            ours = seconds_a_call(encode, values)
+            # In turns, since the machine's speed drifts.
+            turns = [(seconds_a_call(encode, values), peer_seconds()) for _ in range(10)]
+            ours, theirs = map(min, zip(*turns, strict=True))
             label = f"Encoder.encode, {name} noise, {case} value ({ours * 1e6:.1f} µs)"
-            show(label, peer_seconds() / ours, "× pure-ldp", at_least=floor)
+            show(label, theirs / ours, "× pure-ldp", at_least=floor)
 
 
 def bulk(folder, distinct):
@@ -70,7 +72,8 @@ def bulk(folder, distinct):
         runs[millions] = min(run_hubbub(*arguments, "--out", out) for out in outs)
     each = (runs[20].seconds - runs[4].seconds) / (16 * MILLION)
     label = f"hubbub encode, {distinct:,} distinct values ({each * 1e9:.0f} ns a row)"
-    show(label, peer_seconds() / each, "× pure-ldp", at_least=40)
+    theirs = min(peer_seconds() for _ in range(3))
+    show(label, theirs / each, "× pure-ldp", at_least=40)
     for millions, run in runs.items():
         show(f"  peak memory at {millions} million rows", run.peak_megabytes, "MB")
 

@@ -63,12 +63,13 @@ class Encoder:
     def encode(self, value: object) -> Report:
         """A report of `value`, with fresh noise. None stands for nothing recorded."""
         cohort = self._cohort if self._memoized else uniform(self._scheme.cohorts, os.urandom)
-        encoded = self._encoded(value, cohort)
+        as_encoded, remembered = self._encoded, self._remembered
+        encoded = as_encoded(value, cohort)
         if noise := self._slot_noise:
-            slot = redrawn(self._remembered(encoded), noise.slots, noise.instantaneous, os.urandom)
+            slot = redrawn(remembered(encoded), noise.slots, noise.instantaneous, os.urandom)
             row = 1 << slot if slot < self._scheme.bits else 0
         elif self._memoized:
-            row = self._second.on_row(self._remembered(encoded), os.urandom)
+            row = self._second.on_row(remembered(encoded), os.urandom)
         else:
             row = self._first.on_positions(self._ones(encoded, cohort), os.urandom)
         # The same as Report(...), which would add a tenth to this method's time.
@@ -83,11 +84,11 @@ class Encoder:
 
     def _permanent(self, encoded: Encoded) -> int:
         """The row, or for k-ary response the slot, that this client always starts from."""
-        source = _prf(self._noise_key, encoded)
+        ones, source = self._ones, _prf(self._noise_key, encoded)
         if noise := self._slot_noise:
             assert isinstance(encoded, int)
             return redrawn(encoded, noise.slots, noise.permanent or 0, source)
-        return self._first.on_positions(self._ones(encoded, self._cohort), source)
+        return self._first.on_positions(ones(encoded, self._cohort), source)
 
     def __repr__(self) -> str:
         return f"Encoder({self.metric.name})"

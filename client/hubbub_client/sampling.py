@@ -47,22 +47,23 @@ class BitStage:
 
     def on_positions(self, ones: Sequence[int], source: Source) -> int:
         """Randomize a row in which only these few bits are set."""
-        used, for_ones = self._firsts, 4 * len(ones)
+        zeros, used, for_ones = self._zeros, self._firsts, 4 * len(ones)
         drawn = source(self._size + for_ones)
-        row = self._zeros(drawn, used + for_ones, source)
+        row = zeros(drawn, used + for_ones, source)
         for position in ones:
-            if (drawn[used : (used := used + 4)] < self._one_limit) != row >> position & 1:
-                row ^= 1 << position
+            row |= (bit := 1 << position)
+            if drawn[used : (used := used + 4)] >= self._one_limit:
+                row ^= bit
         return row
 
     def on_row(self, row: int, fresh: Source) -> int:
         """Randomize any row. `fresh` must give new bytes at each call."""
-        drawn = fresh(self._size)
-        raised = self._zeros(drawn, self._firsts, fresh)
+        zeros, ones, drawn = self._zeros, self._ones, fresh(self._size)
+        raised = zeros(drawn, self._firsts, fresh)
         if self._symmetric:
             return row ^ raised
         # Each bit uses one of its two coins, so they can share first bytes, though not the spares.
-        return raised ^ row & (raised ^ self._ones(drawn, len(drawn), fresh))
+        return raised ^ row & (raised ^ ones(drawn, len(drawn), fresh))
 
 
 @cache

@@ -54,11 +54,10 @@ class Scheme:
         if text is None:
             return []
         low, high = bloom.digest(text)
-        if self.hashes == 1:  # the default, where a loop would take as long as the hashing
-            return [bloom.position(low, high, cohort, self.bits)]
-        found = []
-        for index in range(cohort * self.hashes, (cohort + 1) * self.hashes):
-            found.append(bloom.position(low, high, index, self.bits))
+        bits, hashes = self.bits, self.hashes
+        found = [bloom.position(low, high, cohort * hashes, bits)]
+        while len(found) < hashes:  # a range would take as long as the hashing
+            found.append(bloom.position(low, high, cohort * hashes + len(found), bits))
         return found
 
     @cached_property
