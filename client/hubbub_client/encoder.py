@@ -63,7 +63,7 @@ class Encoder:
     def encode(self, value: object) -> Report:
         """A report of `value`, with fresh noise. None stands for nothing recorded."""
         cohort = self._cohort if self._memoized else uniform(self._scheme.cohorts, os.urandom)
-        as_encoded, remembered = self._encoded, self._remembered
+        as_encoded, remembered = self._encoded, self._remembered  # quicker to call as locals
         encoded = as_encoded(value, cohort)
         if noise := self._slot_noise:
             slot = redrawn(remembered(encoded), noise.slots, noise.instantaneous, os.urandom)

@@ -13,7 +13,6 @@ from typing import NamedTuple, Self
 from hubbub_client.channel import EXACT, Channel
 
 CERTAIN = 2**32
-HALF = CERTAIN // 2
 
 
 class Thresholds(NamedTuple):

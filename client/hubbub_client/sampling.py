@@ -40,6 +40,7 @@ class BitStage:
         self._firsts = bits * places // 8
         spares = 0 if are_settled_by(8) else 3 * (bits // 64 + 6)  # nearly always enough for ties
         self._size = self._firsts + spares
+        # The methods call these through local names, which is quicker.
         self._zeros, self._ones = (_coins(threshold, bits, places) for threshold in thresholds)
         # Compared as bytes, where five of the highest come after any four.
         self._one_limit = b"\xff" * 5 if thresholds.one == CERTAIN else thresholds.one.to_bytes(4)
